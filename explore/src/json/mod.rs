@@ -1,0 +1,1 @@
+//! JSON as tools really send it.

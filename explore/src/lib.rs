@@ -1,0 +1,5 @@
+//! Everything that looks inside stored bytes.
+
+#[cfg(feature = "query")]
+pub mod jq;
+pub mod json;

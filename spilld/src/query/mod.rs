@@ -1,0 +1,1 @@
+//! Explore queries, run in confined worker processes.

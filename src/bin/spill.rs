@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    spill_cli::main()
+}

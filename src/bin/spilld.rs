@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    spilld::main(std::env::args_os())
+}
