@@ -1,0 +1,178 @@
+//! One worker, as the daemon sees it: started, given its limits, asked, and killed when dropped.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::net::{
+    AddressFamily, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
+};
+use rustix::process::{Pid, Resource, Rlimit};
+use spill_proto::{Code, Id, Refusal, frame};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::process::{Child, Command};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use super::message::{Answer, Order};
+use super::{warm, worker};
+
+const MAX_TIME: Duration = Duration::from_secs(5);
+/// A query may use this many times the size of its result, and a small result counts as `MIN_RESULT_BYTES`.
+const MEMORY_PER_BYTE: u64 = 24;
+const MIN_RESULT_BYTES: u64 = 64 << 20;
+
+/// Page faults cost a query more than parsing does. So glibc is to keep one heap, on huge pages, and to hand
+/// none of it back until the worker says so.
+const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.mmap_max=0:\
+    glibc.malloc.top_pad=0x1000000:glibc.malloc.trim_threshold=0x10000000000:glibc.malloc.tcache_count=4096";
+
+const SEND: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
+
+pub struct Process {
+    socket: AsyncFd<OwnedFd>,
+    /// Only the holder of the lease takes this lock.
+    session: Mutex<Session>,
+}
+
+struct Session {
+    child: Child,
+    packet: Vec<u8>,
+    memory_cap: u64,
+}
+
+pub enum Failure {
+    /// The worker was gone before it read the query.
+    Unread(Refusal),
+    Stopped(Refusal),
+}
+
+impl Process {
+    pub fn spawn() -> io::Result<Self> {
+        let (ours, theirs) =
+            rustix::net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+        // This path is the running program even after an upgrade has replaced the file.
+        let child = Command::new("/proc/self/exe")
+            .arg0("spilld")
+            .arg("--worker")
+            .env_clear()
+            .env("GLIBC_TUNABLES", MALLOC_TUNABLES)
+            .stdin(theirs)
+            .stdout(Stdio::null())
+            // A panic's message can quote content, which must stay out of the log.
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()?;
+        let session = Session { child, packet: vec![0; frame::MAX_PACKET], memory_cap: 0 };
+        Ok(Self { socket: AsyncFd::new(ours)?, session: Mutex::new(session) })
+    }
+
+    pub fn forget(&self, id: Id) -> io::Result<()> {
+        let packet = Order::Forget(id).packet().map_err(io::Error::other)?;
+        rustix::net::send(&self.socket, &packet, SEND)?;
+        Ok(())
+    }
+
+    /// After a failure the process must be dropped.
+    pub async fn ask(&self, order: &[u8], file: BorrowedFd<'_>, size: u64) -> Result<Answer, Failure> {
+        let session = &mut *self.session.lock().await;
+        let memory = size.max(MIN_RESULT_BYTES).saturating_mul(MEMORY_PER_BYTE);
+        let exchange = async {
+            session.cap_memory(memory)?;
+            self.send(order, file).await?;
+            self.receive(&mut session.packet).await
+        };
+        let error = match timeout(MAX_TIME, exchange).await {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(error)) => error,
+            Err(_) => return Err(Failure::Stopped(out_of_time())),
+        };
+        // A socket that closes with a packet unread resets its peer.
+        let unread = matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+        if !unread && error.kind() != ErrorKind::UnexpectedEof {
+            return Err(Failure::Stopped(broken(error)));
+        }
+        let refusal = match timeout(MAX_TIME, session.child.wait()).await {
+            Ok(Ok(status)) => cause_of_death(status, memory),
+            _ => broken(error),
+        };
+        Err(if unread { Failure::Unread(refusal) } else { Failure::Stopped(refusal) })
+    }
+
+    async fn send(&self, order: &[u8], file: BorrowedFd<'_>) -> io::Result<usize> {
+        let send = |socket: &OwnedFd| {
+            let files = [file];
+            let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+            let mut control = SendAncillaryBuffer::new(&mut space);
+            control.push(SendAncillaryMessage::ScmRights(&files));
+            Ok(rustix::net::sendmsg(socket, &[IoSlice::new(order)], &mut control, SEND)?)
+        };
+        self.socket.async_io(Interest::WRITABLE, send).await
+    }
+
+    async fn receive(&self, packet: &mut [u8]) -> io::Result<Answer> {
+        let mut decoder = frame::Decoder::new(frame::MAX_REPLY);
+        loop {
+            let receive =
+                |socket: &OwnedFd| Ok(rustix::net::recv(socket, &mut *packet, RecvFlags::DONTWAIT)?);
+            let (length, _) = self.socket.async_io(Interest::READABLE, receive).await?;
+            if length == 0 {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            if let Some(answer) = decoder.push(&packet[..length]).map_err(io::Error::other)? {
+                return Ok(answer);
+            }
+        }
+    }
+}
+
+impl Session {
+    /// Set from outside, so that the worker needs no call that could lift it.
+    fn cap_memory(&mut self, for_query: u64) -> io::Result<()> {
+        let wanted = for_query.saturating_add((warm::MAX_BYTES + worker::STACK_BYTES) as u64);
+        if wanted != self.memory_cap {
+            let pid = self.child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
+            let maximum = rustix::process::getrlimit(Resource::Data).maximum;
+            let limit = Rlimit { current: Some(wanted.min(maximum.unwrap_or(u64::MAX))), maximum };
+            rustix::process::prlimit(Some(pid.ok_or(ErrorKind::BrokenPipe)?), Resource::Data, limit)?;
+            self.memory_cap = wanted;
+        }
+        Ok(())
+    }
+}
+
+fn out_of_time() -> Refusal {
+    Code::Limit.because(format!(
+        "the query was stopped after {} seconds. Try one that does less: filter before sorting or grouping, \
+         take a slice such as .[:1000], bound a generator with limit(n; f), or use a simpler pattern.",
+        MAX_TIME.as_secs()
+    ))
+}
+
+fn cause_of_death(status: ExitStatus, memory: u64) -> Refusal {
+    match status.signal() {
+        // Rust aborts when an allocation fails.
+        Some(libc::SIGABRT) => Code::Limit.because(format!(
+            "the query needed more than {} MiB of memory. Try one that builds less: select only the fields \
+             that you need, take a slice such as .[:1000], or emit values one by one instead of in an array.",
+            memory >> 20
+        )),
+        Some(libc::SIGKILL) => Code::Limit.because(
+            "the query was killed, most likely because the machine ran out of memory. Try one that builds less.",
+        ),
+        Some(libc::SIGSEGV) => Code::Limit.because(
+            "the query recursed too deeply. Give the recursion an end, or use reduce, foreach or limit(n; f).",
+        ),
+        _ => broken(status),
+    }
+}
+
+fn broken(cause: impl std::fmt::Display) -> Refusal {
+    tracing::warn!(%cause, "a query worker failed");
+    Code::Unavailable
+        .because(format!("the query's worker failed ({cause}). The result is intact: try again."))
+}
