@@ -1,22 +1,19 @@
 //! One worker, as the daemon sees it: started, given its limits, asked, and killed when dropped.
 
-use std::io::{self, ErrorKind, IoSlice};
-use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::io::{self, ErrorKind};
+use std::os::fd::BorrowedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::net::{
-    AddressFamily, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
-};
+use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType};
 use rustix::process::{Pid, Resource, Rlimit};
 use spill_proto::{Code, Id, Refusal, frame};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
+use tokio_seqpacket::UnixSeqpacket;
+use tokio_seqpacket::ancillary::AncillaryMessageWriter;
 
 use super::message::{Answer, Order};
 use super::{warm, worker};
@@ -31,10 +28,8 @@ const MIN_RESULT_BYTES: u64 = 64 << 20;
 const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.mmap_max=0:\
     glibc.malloc.top_pad=0x1000000:glibc.malloc.trim_threshold=0x10000000000:glibc.malloc.tcache_count=4096";
 
-const SEND: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
-
 pub struct Process {
-    socket: AsyncFd<OwnedFd>,
+    socket: UnixSeqpacket,
     /// Only the holder of the lease takes this lock.
     session: Mutex<Session>,
 }
@@ -55,6 +50,7 @@ impl Process {
     pub fn spawn() -> io::Result<Self> {
         let (ours, theirs) =
             rustix::net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+        rustix::io::ioctl_fionbio(&ours, true)?;
         // This path is the running program even after an upgrade has replaced the file.
         let child = Command::new("/proc/self/exe")
             .arg0("spilld")
@@ -68,12 +64,12 @@ impl Process {
             .kill_on_drop(true)
             .spawn()?;
         let session = Session { child, packet: vec![0; frame::MAX_PACKET], memory_cap: 0 };
-        Ok(Self { socket: AsyncFd::new(ours)?, session: Mutex::new(session) })
+        Ok(Self { socket: ours.try_into()?, session: Mutex::new(session) })
     }
 
     pub fn forget(&self, id: Id) -> io::Result<()> {
         let packet = Order::Forget(id).packet().map_err(io::Error::other)?;
-        rustix::net::send(&self.socket, &packet, SEND)?;
+        rustix::net::send(&self.socket, &packet, SendFlags::NOSIGNAL)?;
         Ok(())
     }
 
@@ -104,22 +100,16 @@ impl Process {
     }
 
     async fn send(&self, order: &[u8], file: BorrowedFd<'_>) -> io::Result<usize> {
-        let send = |socket: &OwnedFd| {
-            let files = [file];
-            let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-            let mut control = SendAncillaryBuffer::new(&mut space);
-            control.push(SendAncillaryMessage::ScmRights(&files));
-            Ok(rustix::net::sendmsg(socket, &[IoSlice::new(order)], &mut control, SEND)?)
-        };
-        self.socket.async_io(Interest::WRITABLE, send).await
+        let mut space = [0; rustix::cmsg_space!(ScmRights(1))];
+        let mut control = AncillaryMessageWriter::new(&mut space);
+        control.add_fds([file])?;
+        self.socket.send_with_ancillary(order, &mut control).await
     }
 
     async fn receive(&self, packet: &mut [u8]) -> io::Result<Answer> {
         let mut decoder = frame::Decoder::new(frame::MAX_REPLY);
         loop {
-            let receive =
-                |socket: &OwnedFd| Ok(rustix::net::recv(socket, &mut *packet, RecvFlags::DONTWAIT)?);
-            let (length, _) = self.socket.async_io(Interest::READABLE, receive).await?;
+            let length = self.socket.recv(packet).await?.bytes_read();
             if length == 0 {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
