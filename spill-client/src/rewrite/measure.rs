@@ -1,0 +1,52 @@
+//! Whether a result is over the threshold.
+
+use super::Outcome;
+use crate::Limits;
+use crate::raw::Node;
+
+pub fn surely_fits(limits: &Limits, result: &[u8]) -> bool {
+    limits.skip || result.len() <= limits.error_threshold_bytes && !has_too_many_lines(limits, result)
+}
+
+/// The threshold that applies to `node`, if it is over it.
+pub fn exceeded_threshold(limits: &Limits, outcome: Outcome, node: &Node) -> Option<usize> {
+    if surely_fits(limits, node.raw) || outcome == Outcome::Result && !is_final(node) {
+        return None;
+    }
+    let threshold = if failed(outcome, node) { limits.error_threshold_bytes } else { limits.threshold_bytes };
+    let blocks = node.get("content").and_then(Node::items).filter(|_| outcome == Outcome::Result);
+    let mut allowance = Allowance(limits.inline_media_bytes);
+    let inline =
+        blocks.unwrap_or_default().iter().filter(|block| is_media(block) && allowance.take(block.raw.len()));
+    let counted = node.raw.len() - inline.map(|block| block.raw.len()).sum::<usize>();
+    (counted > threshold || has_too_many_lines(limits, node.raw)).then_some(threshold)
+}
+
+pub fn failed(outcome: Outcome, node: &Node) -> bool {
+    outcome == Outcome::Error || node.get("isError").is_some_and(Node::is_true)
+}
+
+pub fn is_media(block: &Node) -> bool {
+    block.get("type").is_some_and(|kind| kind.is("image") || kind.is("audio"))
+}
+
+/// A request for input and a task's handle are for the client, not the model.
+fn is_final(result: &Node) -> bool {
+    match result.get("resultType").filter(|kind| kind.string_body().is_some()) {
+        Some(kind) => kind.is("complete"),
+        None => result.at(&["task", "taskId"]).is_none() || result.get("content").is_some(),
+    }
+}
+
+fn has_too_many_lines(limits: &Limits, result: &[u8]) -> bool {
+    limits.max_lines.is_some_and(|most| memchr::memmem::find_iter(result, b"\\n").nth(most).is_some())
+}
+
+/// Bytes that are handed out first come, first served.
+pub struct Allowance(pub usize);
+
+impl Allowance {
+    pub fn take(&mut self, bytes: usize) -> bool {
+        self.0.checked_sub(bytes).map(|left| self.0 = left).is_some()
+    }
+}

@@ -1,0 +1,191 @@
+//! Takes the payloads out of a result: text with real line breaks, media decoded, each distinct one once.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use spill_explore::json;
+use spill_proto::{Format, Label};
+
+use super::layout::{Group, Layout};
+use super::recipe::Encoding;
+use super::{repeat, stub};
+use crate::raw::{Node, unescaped};
+
+pub struct Payload<'p> {
+    pub bytes: &'p [u8],
+    pub label: Label,
+    /// The parts of the result that can be made again from it.
+    pub holes: Vec<Hole<'p>>,
+}
+
+pub struct Hole<'p> {
+    pub original: &'p [u8],
+    /// In the payload.
+    pub range: Range<usize>,
+    pub encoding: Encoding,
+}
+
+/// At least one. The first is the main one: the largest that the model may see.
+pub struct Payloads<'p>(Vec<Payload<'p>>);
+
+impl<'p> Payloads<'p> {
+    pub fn extract<'a: 'p>(layout: &Layout<'_, 'a>, tool: &str, scratch: &'p mut Vec<u8>) -> Self {
+        scratch.clear();
+        let drafts: Vec<_> = layout.groups.iter().map(|(group, _)| Draft::write(group, scratch)).collect();
+        let scratch: &'p [u8] = scratch;
+        let label = |name: String, format, user_only| {
+            Label { name, tool: Some(tool.into()), format, user_only }.clipped()
+        };
+        let finish = |(draft, (_, user_only)): (Draft<'a>, &(Group, bool))| Payload {
+            bytes: draft.in_place.unwrap_or(&scratch[draft.written]),
+            label: label(draft.name, draft.format, *user_only),
+            holes: draft.holes,
+        };
+        let mut payloads: Vec<_> = drafts.into_iter().zip(&layout.groups).map(finish).collect();
+        if let Some(structured) = layout.structured
+            && !repeat::share(structured, &mut payloads)
+        {
+            let label = label("structuredContent".into(), None, false);
+            payloads.push(Payload { bytes: structured.raw, label, holes: vec![whole(structured.raw)] });
+        }
+        let mut payloads = distinct(payloads);
+        let rank = |payload: &Payload| (payload.label.user_only, Reverse(payload.bytes.len()));
+        let main = (0..payloads.len()).min_by_key(|&index| rank(&payloads[index])).unwrap_or(0);
+        payloads[..=main].rotate_right(1);
+        Self(payloads)
+    }
+
+    pub fn all(&self) -> &[Payload<'p>] {
+        &self.0
+    }
+
+    pub fn main(&self) -> &Payload<'p> {
+        &self.0[0]
+    }
+
+    pub fn others(&self) -> &[Payload<'p>] {
+        &self.0[1..]
+    }
+}
+
+fn distinct(payloads: Vec<Payload>) -> Vec<Payload> {
+    let mut kept: Vec<Payload> = Vec::new();
+    let mut by_len: HashMap<usize, Vec<usize>> = HashMap::new();
+    for payload in payloads {
+        let alike = by_len.entry(payload.bytes.len()).or_default();
+        let same = |other: &Payload| {
+            other.label == payload.label || other.label.name == stub::TEXT || payload.label.name == stub::TEXT
+        };
+        let twin = alike.iter().find(|&&index| {
+            let other = &kept[index];
+            other.label.user_only == payload.label.user_only && same(other) && other.bytes == payload.bytes
+        });
+        match twin {
+            Some(&index) => kept[index].holes.extend(payload.holes),
+            None => {
+                alike.push(kept.len());
+                kept.push(payload);
+            }
+        }
+    }
+    kept
+}
+
+fn whole(original: &[u8]) -> Hole<'_> {
+    Hole { original, range: 0..original.len(), encoding: Encoding::Json }
+}
+
+/// A payload while the scratch buffer still grows.
+struct Draft<'a> {
+    /// Set when the payload stands in the result as it is.
+    in_place: Option<&'a [u8]>,
+    written: Range<usize>,
+    name: String,
+    format: Option<Format>,
+    holes: Vec<Hole<'a>>,
+}
+
+impl<'a> Draft<'a> {
+    fn write(group: &Group<'_, 'a>, out: &mut Vec<u8>) -> Self {
+        let start = out.len();
+        let mut draft = Self {
+            in_place: None,
+            written: start..start,
+            name: String::new(),
+            format: None,
+            holes: Vec::new(),
+        };
+        let name = match group {
+            Group::Texts(texts) => {
+                texts.iter().for_each(|text| draft.add_line(text, Encoding::String, out));
+                stub::TEXT
+            }
+            Group::Resource { text, uri } => {
+                draft.add(text, Encoding::String, out);
+                uri
+            }
+            Group::Binary { data, name, mime } => {
+                draft.add_base64(data, mime, out);
+                name
+            }
+            Group::Values { values, name } => {
+                match values[..] {
+                    [value] => (draft.in_place, draft.holes) = (Some(value.raw), vec![whole(value.raw)]),
+                    _ => values.iter().for_each(|value| draft.add_line(value, Encoding::Json, out)),
+                }
+                *name
+            }
+            Group::Fields { members, name } => {
+                for (index, member) in members.iter().enumerate() {
+                    out.push(if index == 0 { b'{' } else { b',' });
+                    out.extend_from_slice(member.raw_key);
+                    out.push(b':');
+                    draft.add(member, Encoding::Json, out);
+                }
+                out.push(b'}');
+                *name
+            }
+        };
+        Self { name: name.into(), written: start..out.len(), ..draft }
+    }
+
+    fn add_line(&mut self, part: &Node<'a>, encoding: Encoding, out: &mut Vec<u8>) {
+        if self.holes.last().is_some_and(|previous| previous.range.is_empty() || !out.ends_with(b"\n")) {
+            out.push(b'\n');
+        }
+        self.add(part, encoding, out);
+    }
+
+    fn add(&mut self, part: &Node<'a>, encoding: Encoding, out: &mut Vec<u8>) {
+        let from = out.len() - self.written.start;
+        match encoding {
+            Encoding::String => json::unescape(part.string_body().unwrap_or_default(), out),
+            _ => out.extend_from_slice(part.raw),
+        }
+        self.holes.push(Hole { original: part.raw, range: from..out.len() - self.written.start, encoding });
+    }
+
+    fn add_base64(&mut self, data: &Node<'a>, mime: &str, out: &mut Vec<u8>) {
+        let (start, text) = (out.len(), unescaped(data.string_body().unwrap_or_default()));
+        self.format = Some(Format::Binary { mime: mime.into() });
+        if STANDARD.decode_vec(&text, out).is_ok() {
+            return self.holes.push(Hole {
+                original: data.raw,
+                range: 0..out.len() - start,
+                encoding: Encoding::Base64,
+            });
+        }
+        // Wrapped or unpadded, it would not come out the same again, so it leaves no hole: the recipe keeps it.
+        out.truncate(start);
+        let bare: Vec<u8> =
+            text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
+        if STANDARD_NO_PAD.decode_vec(bare, out).is_err() {
+            out.truncate(start);
+            self.format = None;
+            self.add(data, Encoding::String, out);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Recognises a `structuredContent` that only repeats a text of the same result.
+
+use std::ops::Range;
+
+use spill_explore::json::{self, Container, Scalar, Visitor};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::payloads::{Hole, Payload};
+use super::recipe::Encoding;
+use crate::raw::{Node, unescaped};
+
+/// Texts are compared with this many payloads at most, so that a result with very many stays quick.
+const MAX_CANDIDATES: usize = 8;
+
+/// If a text holds `structured`, or the only value in it, lets that text stand for both.
+pub fn share<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) -> bool {
+    let inner = structured.members().filter(|members| members.len() == 1).map(|members| &members[0]);
+    let holds_one_text =
+        |payload: &&mut Payload| matches!(&payload.holes[..], [Hole { encoding: Encoding::String, .. }]);
+    payloads.iter_mut().filter(holds_one_text).take(MAX_CANDIDATES).any(|payload| {
+        let found =
+            inner.into_iter().chain([structured]).find_map(|value| Some((value, encoding(value, payload)?)));
+        let hole = found.map(|(value, encoding)| Hole {
+            original: value.raw,
+            range: 0..payload.bytes.len(),
+            encoding,
+        });
+        hole.map(|hole| payload.holes.push(hole)).is_some()
+    })
+}
+
+/// How `value` is made from the payload's text, if it can be.
+fn encoding(value: &Node, text: &Payload) -> Option<Encoding> {
+    if let Some(body) = value.string_body() {
+        let same = value.raw == text.holes[0].original
+            || body.len() >= text.bytes.len() && *unescaped(body) == *text.bytes;
+        return same.then_some(Encoding::String);
+    }
+    if text.bytes.trim_ascii_start().first() != value.raw.first() {
+        return None;
+    }
+    let equal_digests = || {
+        let seed = crate::random().ok()? as u64;
+        Some(digest(text.bytes, seed)? == digest(value.raw, seed)?)
+    };
+    (text.bytes == value.raw || equal_digests()?).then_some(Encoding::Json)
+}
+
+/// Equal for two spellings of one JSON value, whatever their spacing, escapes and order of keys.
+fn digest(bytes: &[u8], seed: u64) -> Option<u128> {
+    let mut digest = Digest { bytes, seed, open: Vec::new(), keys: Vec::new(), last: 0, ambiguous: false };
+    (json::scan(bytes, &mut digest).ok()? == 1 && !digest.ambiguous).then_some(digest.last)
+}
+
+struct Digest<'a> {
+    bytes: &'a [u8],
+    seed: u64,
+    open: Vec<Open>,
+    /// The keys so far of all open objects.
+    keys: Vec<u128>,
+    last: u128,
+    /// With a key twice in one object, the order of keys does matter.
+    ambiguous: bool,
+}
+
+struct Open {
+    kind: Container,
+    sum: u128,
+    keys_before: usize,
+}
+
+impl Digest<'_> {
+    fn string(&self, span: Range<usize>) -> u128 {
+        xxh3_128_with_seed(&unescaped(&self.bytes[span.start + 1..span.end - 1]), !self.seed)
+    }
+
+    fn add(&mut self, value: u128) {
+        self.last = value;
+        let Some(open) = self.open.last_mut() else { return };
+        open.sum = match open.kind {
+            Container::Array => mix(open.sum, value, self.seed),
+            Container::Object => {
+                open.sum.wrapping_add(mix(self.keys.last().copied().unwrap_or(0), value, self.seed))
+            }
+        };
+    }
+}
+
+fn mix(first: u128, second: u128, seed: u64) -> u128 {
+    xxh3_128_with_seed([first.to_le_bytes(), second.to_le_bytes()].as_flattened(), seed)
+}
+
+impl Visitor for Digest<'_> {
+    fn open(&mut self, kind: Container, _: usize) {
+        self.open.push(Open { kind, sum: 0, keys_before: self.keys.len() });
+    }
+
+    fn close(&mut self, _: usize) {
+        let Some(open) = self.open.pop() else { return };
+        let keys = &mut self.keys[open.keys_before..];
+        keys.sort_unstable();
+        self.ambiguous |= keys.windows(2).any(|pair| pair[0] == pair[1]);
+        self.keys.truncate(open.keys_before);
+        self.add(mix(open.sum, matches!(open.kind, Container::Object).into(), self.seed));
+    }
+
+    fn key(&mut self, span: Range<usize>) {
+        self.keys.push(self.string(span));
+    }
+
+    fn scalar(&mut self, kind: Scalar, span: Range<usize>) {
+        let value = match kind {
+            Scalar::String => self.string(span),
+            _ => xxh3_128_with_seed(&self.bytes[span], self.seed),
+        };
+        self.add(value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn digest(json: &str) -> Option<u128> {
+        super::digest(json.as_bytes(), 7)
+    }
+
+    #[test]
+    fn spelling_does_not_matter() {
+        assert_eq!(
+            digest(r#"{"a":[1,{"é":null}],"b":"/"}"#),
+            digest("{ \"b\": \"\\/\",\n\"a\": [1, {\"\\u00e9\": null}]}")
+        );
+    }
+
+    #[test]
+    fn meaning_does() {
+        let values =
+            ["[1,2]", "[2,1]", "[[1],2]", r#"["1",2]"#, "[]", "{}", r#"{"a":1,"b":2}"#, r#"{"a":2,"b":1}"#];
+        let digests: std::collections::HashSet<_> =
+            values.iter().map(|value| digest(value).unwrap()).collect();
+        assert_eq!(digests.len(), values.len());
+        assert_eq!(digest(r#"{"a":1,"a":2}"#), None);
+    }
+}
