@@ -1,0 +1,71 @@
+//! A query past a limit fails alone.
+
+use std::thread;
+
+use spill_client::{Cancel, Code, Op, Query};
+
+use crate::support::Daemon;
+use crate::{ENDLESS, busy_workers, jq, put, workers};
+
+fn assert_is_limited(program: &str, cause: &str) {
+    let daemon = Daemon::start("");
+    let client = daemon.client();
+    let id = put(&client, "[1,2,3]");
+    let refusal = jq(&client, id, program).unwrap_err();
+    assert!(refusal.code == Code::Limit && refusal.message.contains(cause), "{refusal}");
+    assert_eq!(jq(&client, id, "add").unwrap(), "6");
+}
+
+#[test]
+fn an_endless_query_runs_out_of_time() {
+    assert_is_limited(ENDLESS, "5 seconds");
+}
+
+#[test]
+fn a_greedy_query_runs_out_of_memory() {
+    assert_is_limited(r#"[range(100) | "x" * 50000000] | length"#, "MiB of memory");
+}
+
+#[test]
+fn endless_recursion_runs_out_of_stack() {
+    assert_is_limited("def f: 1 + f; f", "recurs");
+}
+
+#[test]
+fn deep_recursion_that_ends_gets_its_answer() {
+    let daemon = Daemon::start("");
+    let client = daemon.client();
+    let program = "def depth: if . == 0 then 0 else 1 + (. - 1 | depth) end; .[0] | depth";
+    assert_eq!(jq(&client, put(&client, "[10000]"), program).unwrap(), "10000");
+}
+
+#[test]
+fn the_largest_page_arrives_whole() {
+    let daemon = Daemon::start("");
+    let client = daemon.client();
+    let text = crate::support::log(100_000, None);
+    let page = client.explore(put(&client, &text), Query::new(Op::Read { line_offset: 0, jq: None })).unwrap();
+    assert!(page.body == text);
+}
+
+#[test]
+fn a_flood_of_runaway_queries_is_bounded_and_stalls_neither_puts_nor_reads() {
+    let daemon = Daemon::start("");
+    let client = daemon.client();
+    let id = put(&client, "[1,2,3]");
+    let cancels = [(); 40].map(|()| Cancel::default());
+    thread::scope(|scope| {
+        let flood = cancels.each_ref().map(|cancel| {
+            let client = daemon.client().with_cancel(cancel.clone());
+            scope.spawn(move || jq(&client, id, ENDLESS))
+        });
+        busy_workers(&daemon, 7);
+        let read = Query::new(Op::Read { line_offset: 0, jq: None });
+        let page = client.explore(put(&client, "still here"), read);
+        let (none_ended, count) = (!flood.iter().any(|query| query.is_finished()), workers(&daemon).len());
+        cancels.iter().for_each(Cancel::cancel);
+        assert_eq!(page.unwrap().body, "still here");
+        assert!(none_ended, "the read waited for a runaway query");
+        assert!(count <= thread::available_parallelism().unwrap().get().max(16), "{count} workers");
+    });
+}
