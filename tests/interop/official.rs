@@ -105,7 +105,8 @@ fn node(installed: &Installed, home: &Home, script: &str) -> Command {
     for name in [script, "bridge.ts", "package.json"] {
         fs::copy(source("typescript").join(name), folder.join(name)).unwrap();
     }
-    std::os::unix::fs::symlink(installed.path("typescript/node_modules"), folder.join("node_modules")).unwrap();
+    std::os::unix::fs::symlink(installed.path("typescript/node_modules"), folder.join("node_modules"))
+        .unwrap();
     let mut command = home.command("node");
     command.arg(folder.join(script));
     command

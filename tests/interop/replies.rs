@@ -6,7 +6,8 @@ use crate::Installed;
 use crate::support::{Home, McpClient, Wrapped, id_of, log, text_of, text_result};
 
 const STATELESS: &str = "2026-07-28";
-const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PIXEL: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 /// The test plays client and server, as each would speak in `revision`.
 struct Conversation {
@@ -20,7 +21,8 @@ impl Conversation {
         if revision != STATELESS {
             let who = json!({ "name": "tests", "version": "1" });
             let hello = json!({ "protocolVersion": revision, "capabilities": {}, "clientInfo": who });
-            let reply = json!({ "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": who });
+            let reply =
+                json!({ "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": who });
             proxy.exchange("initialize", hello, &reply);
         }
         Self { proxy, revision }

@@ -13,7 +13,10 @@ const ORDERS: usize = 220_000;
 fn orders() -> String {
     let order = |n: usize| {
         let status = if n == 123_456 { "disputed" } else { "paid" };
-        format!(r#"{{"id":{n},"status":"{status}","amount":{},"note":"café order number {n} of the year 2027"}}"#, n % 997)
+        format!(
+            r#"{{"id":{n},"status":"{status}","amount":{},"note":"café order number {n} of the year 2027"}}"#,
+            n % 997
+        )
     };
     format!("[{}]", (0..ORDERS).map(order).collect::<Vec<_>>().join(",\n"))
 }
@@ -36,7 +39,10 @@ fn a_20_mb_file_gives_a_stub_and_answers_jq(installed: &Installed, sdk: Sdk) {
     assert_eq!(answer, format!("[{ORDERS},123456]"));
     assert!(home.cat(&id_of(&stub)) == orders.as_bytes());
     let small = client.call("read_text_file", json!({ "path": home.file("small.txt", "hello") }));
-    assert_eq!((text_of(&small).as_str(), &small["structuredContent"]), ("hello", &json!({ "content": "hello" })));
+    assert_eq!(
+        (text_of(&small).as_str(), &small["structuredContent"]),
+        ("hello", &json!({ "content": "hello" }))
+    );
 }
 
 #[test]
@@ -46,8 +52,13 @@ fn without_spill_that_file_is_too_much_for_the_typescript_clients() {
     let server = [&installed.node_program("mcp-server-filesystem"), home.path().to_str().unwrap()];
     let path = home.file("orders.json", orders());
     for sdk in [Sdk::TypeScript1, Sdk::TypeScript2] {
-        let outcome = Official::stdio(&installed, sdk, &home, &server).call("read_text_file", json!({ "path": path }));
-        assert!(outcome["error"].as_str().is_some_and(|error| error.contains("closed")), "{:.200}", outcome.to_string());
+        let outcome =
+            Official::stdio(&installed, sdk, &home, &server).call("read_text_file", json!({ "path": path }));
+        assert!(
+            outcome["error"].as_str().is_some_and(|error| error.contains("closed")),
+            "{:.200}",
+            outcome.to_string()
+        );
     }
 }
 
@@ -75,11 +86,20 @@ fn a_large_commit_from_the_git_server_is_searchable(installed: &Installed, sdk: 
     home.file("server.log", log(10_000, Some("payment declined")));
     home.file(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
     for arguments in ["init -q -b main", "add server.log", "commit -qm Log"] {
-        assert!(home.command(&git).current_dir(home.path()).args(arguments.split(' ')).status().unwrap().success());
+        assert!(
+            home.command(&git)
+                .current_dir(home.path())
+                .args(arguments.split(' '))
+                .status()
+                .unwrap()
+                .success()
+        );
     }
     let server = installed.path("python1/bin/mcp-server-git");
     let mut client = Official::wrapped(installed, sdk, &home, &["--", &server]);
-    assert!(text_of(&client.call("git_status", json!({ "repo_path": home.path() }))).contains("On branch main"));
+    assert!(
+        text_of(&client.call("git_status", json!({ "repo_path": home.path() }))).contains("On branch main")
+    );
     let stub = client.call("git_show", json!({ "repo_path": home.path(), "revision": "HEAD" }));
     let found = client.explore(json!({ "id": id_of(&stub), "op": "grep", "pattern": "declined" }));
     assert!(found.ends_with(":+payment declined") && found.lines().count() == 1, "{found}");

@@ -16,7 +16,7 @@ fn wait_for_end(pid: u32) {
 fn a_put_readies_one_worker_and_queries_reuse_it() {
     let daemon = Daemon::start("");
     let client = daemon.client();
-    assert_eq!(workers(&daemon), []);
+    assert!(workers(&daemon).is_empty());
     let ids = ["[1]", "[1,2]"].map(|json| put(&client, json));
     let ready = eventually("a worker", || Some(workers(&daemon)).filter(|workers| !workers.is_empty()));
     for _ in 0..20 {

@@ -44,7 +44,8 @@ fn the_largest_page_arrives_whole() {
     let daemon = Daemon::start("");
     let client = daemon.client();
     let text = crate::support::log(100_000, None);
-    let page = client.explore(put(&client, &text), Query::new(Op::Read { line_offset: 0, jq: None })).unwrap();
+    let page =
+        client.explore(put(&client, &text), Query::new(Op::Read { line_offset: 0, jq: None })).unwrap();
     assert!(page.body == text);
 }
 

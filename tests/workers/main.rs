@@ -35,7 +35,10 @@ fn is_alive(pid: u32) -> bool {
 }
 
 fn numbers_in(folder: &str) -> impl Iterator<Item = u32> + use<> {
-    fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
 fn workers(daemon: &Daemon) -> Vec<u32> {
