@@ -1,0 +1,79 @@
+//! Checks of what lies around spill: the kernel, `PATH`, and the MCP clients.
+
+use anyhow::Result;
+use landlock::{ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::io::Errno;
+
+use super::Findings;
+use crate::connect;
+use crate::human::{self, count};
+use crate::setup::document::Document;
+use crate::setup::{self, clients, plan};
+
+pub fn kernel(findings: &mut Findings) {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let release = format!("Linux {}", release.trim());
+    let opened = openat2(CWD, "/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::empty());
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let landlock = ruleset.handle_access(AccessFs::from_all(ABI::V1)).and_then(Ruleset::create);
+    if let Err(Errno::NOSYS | Errno::PERM) = opened {
+        findings.fail(
+            "kernel",
+            format!("{release} does not offer openat2, without which the store cannot be opened"),
+            "use Linux 5.6 or later; in a container or a unit, allow the call (RestrictSUIDSGID=yes forbids it)",
+        );
+    } else if landlock.is_err() {
+        findings.warn(
+            "kernel",
+            format!("{release} does not offer Landlock, so query workers are less confined"),
+            "use Linux 5.13 or later, with `landlock` in its `lsm=` boot parameter",
+        );
+    } else {
+        findings.ok("kernel", format!("{release}, with openat2 and Landlock"));
+    }
+}
+
+pub fn program(findings: &mut Findings) -> Result<()> {
+    let own = connect::own_program()?;
+    let about = format!("spill {} at {}", env!("CARGO_PKG_VERSION"), human::path(&own));
+    let folder = human::path(own.parent().unwrap_or(&own));
+    match which::which("spill") {
+        Ok(found) if found.canonicalize().is_ok_and(|real| real == own) => findings.ok("program", about),
+        Ok(found) => findings.warn(
+            "program",
+            format!("this is {about}, but PATH leads to {}", human::path(&found)),
+            format!("remove one of them, or put {folder} first on PATH"),
+        ),
+        Err(_) => {
+            findings.warn("program", format!("{about} is not on PATH"), format!("add {folder} to PATH"))
+        }
+    }
+    Ok(())
+}
+
+pub fn mcp_clients(findings: &mut Findings) {
+    for file in clients::find() {
+        let name = format!("{} ({})", file.client.title(), human::path(&file.path));
+        let servers = match setup::read(&file.path).and_then(|text| Document::parse(&text, file.client)) {
+            Ok(document) => document.servers(),
+            Err(error) => {
+                findings.warn("clients", format!("{name} cannot be read: {error:#}"), "correct the file");
+                continue;
+            }
+        };
+        let wrapped: Vec<_> =
+            servers.iter().filter(|server| plan::wrap_arguments(server).is_some()).collect();
+        // The client fills in placeholders, and we cannot.
+        let missing = |command: &&str| !command.contains('$') && which::which(command).is_err();
+        let about = format!("{name}: {} of {} wrapped", wrapped.len(), count(servers.len() as u64, "server"));
+        if let Some(command) = wrapped.iter().filter_map(|server| server.text("command")).find(missing) {
+            let fix = "run `spill setup --undo`, then `spill setup`";
+            findings.fail("clients", format!("{name} starts `{command}`, which does not exist"), fix);
+        } else if wrapped.is_empty() && !servers.is_empty() {
+            findings.warn("clients", about, "run `spill setup`");
+        } else {
+            findings.ok("clients", about);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! `spill schema`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use spill_client::blocking::Client;
+use spill_proto::{Op, Query};
+
+use crate::connect::Target;
+use crate::explore::{self, Paging};
+
+/// Show the shape of a JSON result: its paths, types and counts over all records
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  spill schema 7k2m --depth 4")]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Levels of objects to show; arrays do not count
+    #[arg(long, default_value_t = Op::DEFAULT_DEPTH, value_parser = clap::value_parser!(u32).range(1..))]
+    depth: u32,
+    #[command(flatten)]
+    paging: Paging,
+}
+
+pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
+    let query = Query::new(Op::Schema { depth: args.depth });
+    explore::print(client, args.target.resolve(client)?, query, args.paging)?;
+    Ok(ExitCode::SUCCESS)
+}

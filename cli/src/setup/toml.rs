@@ -1,0 +1,91 @@
+//! Edits TOML.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+use toml_edit::{Array, DocumentMut, Item, Key, TableLike};
+
+use super::document::{Edit, Syntax};
+
+pub struct Toml {
+    document: DocumentMut,
+    /// toml_edit writes every line break as LF.
+    crlf: bool,
+}
+
+impl Toml {
+    pub fn parse(text: &str) -> Result<Self> {
+        Ok(Self { document: text.parse()?, crlf: text.contains("\r\n") })
+    }
+}
+
+impl Syntax for Toml {
+    fn value(&self) -> Value {
+        toml_edit::de::from_document(self.document.clone()).unwrap_or_default()
+    }
+
+    fn apply(&mut self, entry: &[String], edit: &Edit) -> Option<()> {
+        let entry = entry.iter().try_fold(self.document.as_item_mut(), |item, key| item.get_mut(key))?;
+        let entry = entry.as_table_like_mut()?;
+        match edit {
+            Edit::Set(key, value) => {
+                let mut value = value.serialize(toml_edit::ser::ValueSerializer::new()).ok()?;
+                match entry.get_mut(key).and_then(Item::as_value_mut) {
+                    Some(old) => {
+                        *value.decor_mut() = old.decor().clone();
+                        *old = value;
+                    }
+                    None => drop(entry.insert(key, value.into())),
+                }
+            }
+            Edit::Splice(key, range, items) => {
+                let array = entry.entry(key).or_insert(toml_edit::value(Array::new())).as_array_mut()?;
+                splice(array, range.clone(), items);
+            }
+            Edit::Remove(key) => drop(entry.remove(key)?),
+            Edit::Rename { within: Some(key), from, to } => {
+                rename(entry.get_mut(key)?.as_table_like_mut()?, from, to)?;
+            }
+            Edit::Rename { within: None, from, to } => rename(entry, from, to)?,
+        }
+        Some(())
+    }
+
+    fn text(&self) -> String {
+        let text = self.document.to_string();
+        if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
+    }
+}
+
+/// What stands before an element belongs to it: the line break, and any comment after the previous comma.
+fn splice(array: &mut Array, range: std::ops::Range<usize>, items: &[String]) {
+    let before = |array: &Array, index| Some(array.get(index)?.decor().prefix()?.as_str()?.to_owned());
+    let indent = before(array, 0).and_then(|text| Some(text[text.rfind('\n')?..].to_owned()));
+    let removed: Vec<String> = range.clone().filter_map(|index| before(array, index)).collect();
+    range.clone().for_each(|_| drop(array.remove(range.start)));
+    for (offset, item) in items.iter().enumerate() {
+        let item = toml_edit::Value::from(item).decorated(indent.as_deref().unwrap_or(" "), "");
+        array.insert_formatted(range.start + offset, item);
+    }
+    let comments: String = removed.into_iter().filter(|text| text.contains('#')).collect();
+    if !comments.is_empty() {
+        array.set_trailing(comments + array.trailing().as_str().unwrap_or_default());
+    } else if indent.is_none() && !array.to_string().trim().contains('\n') {
+        array.fmt();
+    }
+}
+
+/// A table has no rename in place, so every key is taken out and put back in order.
+fn rename(table: &mut dyn TableLike, from: &str, to: &str) -> Option<()> {
+    let mut entries: Vec<(Key, Item)> = Vec::new();
+    for (name, item) in table.iter() {
+        let key = table.key(name)?;
+        let renamed = || Key::new(to).with_leaf_decor(key.leaf_decor().clone());
+        entries.push((if name == from { renamed() } else { key.clone() }, item.clone()));
+    }
+    table.clear();
+    for (key, item) in entries {
+        table.entry_format(&key).or_insert(item);
+    }
+    Some(())
+}
