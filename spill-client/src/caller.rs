@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 use spill_proto::Caller;
 
 /// The headers that hold a credential, the usual one first.
-pub const CREDENTIAL_HEADERS: [&str; 5] = ["authorization", "x-api-key", "api-key", "x-auth-token", "cookie"];
+const CREDENTIAL_HEADERS: [&str; 5] = ["authorization", "x-api-key", "api-key", "x-auth-token", "cookie"];
 
 /// The caller of an HTTP request, whose headers `header` looks up by lower-case name.
 ///

@@ -1,14 +1,35 @@
 //! Keeps an MCP server's huge tool results out of the model's context, and loses none of them.
 //!
+//! With the `rmcp` feature, one line gives a server spilling and the `spill_explore` tool:
+//!
 //! ```no_run
-//! use spill_client::{Call, Client};
+//! # #[cfg(feature = "rmcp")]
+//! # async fn run(server: impl rmcp::ServerHandler) -> Result<(), Box<dyn std::error::Error>> {
+//! use rmcp::ServiceExt;
+//! use spill_client::rmcp::SpillExt;
+//!
+//! let server = server.with_spill().await?;
+//! server.serve((tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;
+//! # Ok(()) }
+//! ```
+//!
+//! Any other framework passes its results through as JSON, lists [`tool::definition`], and hands that tool's calls to
+//! [`Client::call_tool`]:
+//!
+//! ```no_run
+//! use spill_client::{Call, Caller, Client};
 //!
 //! # async fn serve(tool_result: String) -> Result<(), spill_client::Error> {
-//! let spill = Client::connect().await?;
+//! let spill = Client::connect().await?.with_caller(Caller::local());
 //! // A small result comes straight back. A large one is stored, and a stub with a preview takes its place.
 //! let for_the_model = spill.rewrite(Call::new("read_logs"), tool_result).await;
 //! # Ok(()) }
 //! ```
+//!
+//! The `spilld` daemon owns the store and runs the queries. This crate measures, decides and rewrites in your process,
+//! and starts no daemon unless [`Builder::start_daemon_from`] asks it to. [`Client`] is for tokio, and
+//! [`blocking::Client`] has the same calls for plain threads. Both can also store output of their own: whole, through a
+//! writer, or through a descriptor or path that another program writes to.
 
 pub mod blocking;
 mod builder;
@@ -17,10 +38,14 @@ mod client;
 mod connection;
 mod daemon;
 mod error;
+mod gate;
 mod pool;
 pub mod raw;
+mod recent;
 mod references;
 mod rewrite;
+#[cfg(feature = "rmcp")]
+pub mod rmcp;
 mod rules;
 pub mod tool;
 mod writer;
@@ -28,11 +53,14 @@ mod writer;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::Builder;
-pub use caller::{CREDENTIAL_HEADERS, bearer_token, http_caller};
+pub use caller::{bearer_token, http_caller};
 pub use client::Client;
 pub use connection::Cancel;
 pub use daemon::{Daemon, DaemonKind, stop_daemon};
 pub use error::{Error, Result};
+pub use gate::Gate;
+#[doc(hidden)]
+pub use recent::Recent;
 pub use references::is_reference;
 pub use rewrite::{Outcome, Rewritten};
 pub use rules::{Call, Limits};

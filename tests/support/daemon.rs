@@ -31,7 +31,8 @@ impl Daemon {
     pub fn prepare(keys: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         fs::set_permissions(&dir, Permissions::from_mode(0o755)).unwrap();
-        let [config, socket, store, log] = ["config.toml", "socket", "store", "log"].map(|name| dir.path().join(name));
+        let [config, socket, store, log] =
+            ["config.toml", "socket", "store", "log"].map(|name| dir.path().join(name));
         let daemon = Self { process: None, dir, config, socket, store, log };
         daemon.configure(keys);
         daemon
@@ -48,7 +49,13 @@ impl Daemon {
     pub fn command(&self) -> Command {
         let mut command = Command::new(SPILLD);
         command.env_clear().env("HOME", self.path());
-        command.arg("--config").arg(&self.config).arg("--socket").arg(&self.socket).arg("--dir").arg(&self.store);
+        command
+            .arg("--config")
+            .arg(&self.config)
+            .arg("--socket")
+            .arg(&self.socket)
+            .arg("--dir")
+            .arg(&self.store);
         command
     }
 

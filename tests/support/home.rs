@@ -47,7 +47,10 @@ impl Home {
     /// `program`, with the little environment that an MCP client gives a server.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("HOME", self.path()).envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+            .env_clear()
+            .env("HOME", self.path())
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }
 
@@ -60,7 +63,8 @@ impl Home {
     /// Runs `spill`, which may fail.
     pub fn try_run(&self, args: &[&str], stdin: &[u8]) -> Output {
         let mut command = self.spill(args);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();
         std::thread::scope(|scope| {
             scope.spawn(move || pipe.write_all(stdin));

@@ -22,7 +22,10 @@ pub fn text_of(result: &Value) -> String {
 
 /// The id of a result that must have been spilled.
 pub fn id_of(result: &Value) -> String {
-    result["_meta"]["spill.id"].as_str().unwrap_or_else(|| panic!("not spilled: {:.300}", result.to_string())).into()
+    result["_meta"]["spill.id"]
+        .as_str()
+        .unwrap_or_else(|| panic!("not spilled: {:.300}", result.to_string()))
+        .into()
 }
 
 /// One end of a connection that carries a message a line.
@@ -34,7 +37,9 @@ pub struct Peer {
 impl Peer {
     pub fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
         let (sender, lines) = mpsc::channel();
-        std::thread::spawn(move || BufReader::new(input).split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || {
+            BufReader::new(input).split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
         Self { output: Some(Box::new(output)), lines }
     }
 
@@ -79,7 +84,10 @@ impl McpClient {
     pub fn connect(command: Command) -> Self {
         let mut client = Self::spawn(command);
         let info = json!({ "name": "tests", "version": "1" });
-        client.request("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info }));
+        client.request(
+            "initialize",
+            json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info }),
+        );
         client.peer.send(json!({ "method": "notifications/initialized" }));
         client
     }
@@ -94,7 +102,9 @@ impl McpClient {
     /// The whole reply. Notifications before it are passed over.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.start(method, params);
-        let reply = std::iter::repeat_with(|| self.peer.receive()).find(|message| message.get("method").is_none()).unwrap();
+        let reply = std::iter::repeat_with(|| self.peer.receive())
+            .find(|message| message.get("method").is_none())
+            .unwrap();
         assert_eq!(reply["id"], id);
         reply
     }
@@ -138,7 +148,9 @@ impl Wrapped {
         let folder = tempfile::tempdir_in(home.path()).unwrap().keep();
         let [requests, replies] = ["requests", "replies"].map(|name| folder.join(name));
         [&requests, &replies].iter().for_each(|fifo| mkfifoat(CWD, *fifo, Mode::RWXU).unwrap());
-        command.args(["--", "sh", "-c", r#"exec 3<&0; cat <&3 >"$0" & exec cat "$1""#]).args([&requests, &replies]);
+        command
+            .args(["--", "sh", "-c", r#"exec 3<&0; cat <&3 >"$0" & exec cat "$1""#])
+            .args([&requests, &replies]);
         let client = McpClient::spawn(command);
         Self { client, server: Peer::new(File::open(requests).unwrap(), File::create(replies).unwrap()) }
     }

@@ -69,7 +69,13 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 pub fn log(lines: usize, odd: Option<&str>) -> String {
     let line = |n: usize| match odd.filter(|_| n == lines / 2) {
         Some(odd) => format!("{odd}\n"),
-        None => format!("2027-01-02T10:{:02}:{:02}Z INFO worker-{} GET /items/{n} 200 {}ms\n", n / 60 % 60, n % 60, n % 8, n % 97),
+        None => format!(
+            "2027-01-02T10:{:02}:{:02}Z INFO worker-{} GET /items/{n} 200 {}ms\n",
+            n / 60 % 60,
+            n % 60,
+            n % 8,
+            n % 97
+        ),
     };
     (0..lines).map(line).collect()
 }

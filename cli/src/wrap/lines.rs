@@ -116,7 +116,7 @@ impl LineWriter {
                 Ok(written) => IoSlice::advance_slices(&mut left, written),
                 // Whoever made the pipe may have left it non-blocking.
                 Err(Errno::INTR | Errno::AGAIN) => {
-                    drop(poll(&mut [PollFd::new(output, PollFlags::OUT)], None))
+                    _ = poll(&mut [PollFd::new(output, PollFlags::OUT)], None);
                 }
                 Err(errno) => return Err(errno.into()),
             }

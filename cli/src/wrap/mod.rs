@@ -7,7 +7,6 @@ mod buffer;
 mod jsonrpc;
 mod keep_alive;
 mod lines;
-mod recent;
 mod relay;
 mod server;
 mod stdio;

@@ -31,7 +31,7 @@ pub struct Front {
 
 impl Front {
     pub fn new(relay: &Arc<Relay>) -> anyhow::Result<Arc<Self>> {
-        let keep_alive = keep_alive::start(relay.client().with_caller(Caller::local()));
+        let keep_alive = keep_alive::start(relay.gate.client(Caller::local()));
         Ok(Arc::new(Self {
             session: Session::new(relay, Caller::local(), Some(keep_alive)),
             output: LineWriter::new(std::io::stdout().as_fd().try_clone_to_owned()?),

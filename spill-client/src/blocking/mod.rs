@@ -75,8 +75,7 @@ impl Client {
     }
 
     /// A handle whose explore tool has the first name, of `NAME`, `NAME_2` and so on, that is not `taken`.
-    #[must_use]
-    pub fn with_free_tool_name(&self, taken: impl Fn(&str) -> bool) -> Self {
+    pub(crate) fn with_free_tool_name(&self, taken: impl Fn(&str) -> bool) -> Self {
         let numbered = (2..).map(|number| format!("{:.58}_{number}", self.tool_name).into());
         let free = [self.tool_name.clone()].into_iter().chain(numbered).find(|name| !taken(name));
         Self { tool_name: free.unwrap_or_default(), ..self.clone() }

@@ -9,7 +9,7 @@ mod recipe;
 mod repeat;
 mod stub;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::thread;
 
@@ -56,7 +56,7 @@ impl Client {
     }
 
     /// [`Self::rewrite`] for a message that is already parsed. Reusing `scratch` saves its page faults.
-    pub fn rewrite_node(
+    pub(crate) fn rewrite_node(
         &self,
         call: Call,
         outcome: Outcome,

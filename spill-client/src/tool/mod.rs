@@ -13,7 +13,7 @@ use crate::{Call, Error, Result};
 pub const DEFAULT_NAME: &str = "spill_explore";
 pub const DEFAULT_MAX_BYTES: u64 = 7500;
 /// Stacked proxies of different versions know each other's tool by this, so it must not change.
-const PURPOSE: &str = "Read, search or query a large tool result that was stored under an id.";
+pub(crate) const PURPOSE: &str = "Read, search or query a large tool result that was stored under an id.";
 /// The JSON around the text of a reply, an image block's included.
 const REPLY_FRAME_BYTES: usize = 160;
 /// An error's text is cut to this many bytes, which fit the lowest threshold however they are escaped.
@@ -52,16 +52,6 @@ pub fn definition(name: &str) -> Value {
         },
         "annotations": { "readOnlyHint": true, "destructiveHint": false, "idempotentHint": true, "openWorldHint": false },
     })
-}
-
-/// Whether a tool with this description is the explore tool of another spill, further in.
-pub fn is_explore_tool(description: &str) -> bool {
-    description.starts_with(PURPOSE)
-}
-
-/// Whether a tool feeds an MCP Apps view, which needs the whole result. `has` looks up a path in its `_meta`.
-pub fn feeds_a_view(has: impl Fn(&[&str]) -> bool) -> bool {
-    has(&["ui", "resourceUri"]) || has(&["ui/resourceUri"])
 }
 
 pub(crate) fn check_name(name: &str) -> Result<()> {

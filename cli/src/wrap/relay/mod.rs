@@ -1,6 +1,5 @@
 //! What becomes of each message. Those that we do not change go on as the bytes that came.
 
-mod catalog;
 mod replies;
 mod requests;
 
@@ -8,29 +7,18 @@ use std::collections::HashMap;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 
-use catalog::Catalog;
 use spill_client::blocking::Client;
-use spill_client::{Caller, Cancel, Id, Rewritten};
+use spill_client::{Caller, Cancel, Gate, Id, Recent};
 use wildmatch::WildMatch;
 
 use super::jsonrpc::{self, INTERNAL_ERROR, Oversized, RequestId};
 use super::lock;
-use super::recent::Recent;
 
 /// What holds for the wrapped server, whoever calls it.
 pub struct Relay {
     pub max_message_bytes: usize,
     expand_refs: Vec<WildMatch>,
-    catalog: Mutex<Catalog>,
-    /// By caller and task id.
-    tasks: Mutex<Recent<(Caller, String), Task, 256>>,
-}
-
-#[derive(Clone, Default)]
-struct Task {
-    tool: String,
-    /// What its result became, so that every poll gets the same stub, and a digest of that result.
-    spilled: Option<(u64, Rewritten)>,
+    pub gate: Gate,
 }
 
 impl Relay {
@@ -38,13 +26,8 @@ impl Relay {
         Arc::new(Self {
             max_message_bytes,
             expand_refs: expand_refs.iter().map(|glob| WildMatch::new(glob)).collect(),
-            catalog: Mutex::new(Catalog::new(client)),
-            tasks: Mutex::default(),
+            gate: Gate::new(client),
         })
-    }
-
-    pub fn client(&self) -> Client {
-        lock(&self.catalog).client.clone()
     }
 }
 
@@ -107,7 +90,7 @@ impl Session {
     }
 
     fn client(&self) -> Client {
-        lock(&self.relay.catalog).client.with_caller(self.caller.clone())
+        self.relay.gate.client(self.caller.clone())
     }
 
     pub fn has_pending(&self) -> bool {

@@ -1,11 +1,9 @@
 //! Messages from the server.
 
-use std::hash::{DefaultHasher, Hasher};
-
 use spill_client::raw::{self, Node};
 use spill_client::{Call, Outcome, Rewritten};
 
-use super::{Asked, Kind, Session, Task, with_riders};
+use super::{Asked, Kind, Session, with_riders};
 use crate::wrap::jsonrpc::{self, RequestId};
 use crate::wrap::lines::Line;
 use crate::wrap::{buffer, lock};
@@ -26,6 +24,8 @@ impl Session {
     /// `None` means that the message goes to the client as it is.
     fn edit(&self, line: &[u8], scratch: &mut Vec<u8>) -> Option<Vec<u8>> {
         let root = jsonrpc::parse(line)?;
+        scratch.clear();
+        buffer::reserve(scratch, line.len());
         let mut riders = Vec::new();
         let edit = |message| self.edit_message(message, &mut riders, scratch);
         let mut edits: Vec<Edit> = jsonrpc::messages(&root).iter().filter_map(edit).collect();
@@ -56,28 +56,22 @@ impl Session {
                 if let Some((handle, task)) =
                     handle.and_then(|handle| Some((handle, handle.text_of("taskId")?)))
                 {
-                    lock(&self.relay.tasks).insert(
-                        (self.caller.clone(), task.to_string()),
-                        Task { tool: tool.clone(), spilled: None },
-                    );
+                    self.relay.gate.note_task(&self.caller, &task, &tool);
                     // A quick task may be done by the time that its handle is sent.
                     if let Some(edit) = self.edit_task(&task, handle, host, scratch) {
                         return Some(edit);
                     }
                 }
                 let (outcome, node) = outcome(message)?;
+                let call = Call { tool: &tool, host };
                 Some((
                     node.raw,
-                    self.rewrite(Call { tool: &tool, host }, outcome, node, scratch)?.json.into(),
+                    self.keep(self.relay.gate.rewrite(&self.caller, call, outcome, node, scratch)?),
                 ))
             }
             Kind::ToolList { first_page } => {
                 let result = message.get("result")?;
-                let needs_schema = |tool: &str, _: &Node| self.relay.expands_refs(tool);
-                Some((
-                    result.get("tools")?.raw,
-                    lock(&self.relay.catalog).edit_page(result, first_page, needs_schema)?,
-                ))
+                Some((result.get("tools")?.raw, self.relay.gate.edit_tools(result, first_page)?))
             }
             Kind::TaskResult { task } => self.edit_task(&task, message, host, scratch),
             Kind::TaskState => {
@@ -104,7 +98,7 @@ impl Session {
         state.settled.get(&id).cloned().or_else(by_its_looks)
     }
 
-    /// Rewrites the result or error in `holder`, once for all the times that it is asked for.
+    /// Rewrites the result or error in `holder`.
     fn edit_task<'a>(
         &self,
         task: &str,
@@ -113,38 +107,15 @@ impl Session {
         scratch: &mut Vec<u8>,
     ) -> Option<Edit<'a>> {
         let (outcome, node) = outcome(holder)?;
-        let key = (self.caller.clone(), task.to_owned());
-        let Task { tool, spilled } = lock(&self.relay.tasks).get(&key).cloned().unwrap_or_default();
-        let mut hasher = DefaultHasher::new();
-        hasher.write(node.raw);
-        let digest = hasher.finish();
-        let still_stored =
-            |earlier: &Rewritten| self.client().renew(&earlier.ids).is_ok_and(|gone| gone.is_empty());
-        let rewritten = match spilled {
-            Some((seen, earlier)) if seen == digest && !earlier.ids.is_empty() && still_stored(&earlier) => {
-                earlier
-            }
-            _ => self.rewrite(Call { tool: &tool, host }, outcome, node, scratch)?,
-        };
-        lock(&self.relay.tasks).insert(key, Task { tool, spilled: Some((digest, rewritten.clone())) });
-        Some((node.raw, rewritten.json.into()))
+        let rewritten = self.relay.gate.rewrite_task(&self.caller, (task, host), outcome, node, scratch)?;
+        Some((node.raw, self.keep(rewritten)))
     }
 
-    fn rewrite(&self, call: Call, outcome: Outcome, node: &Node, scratch: &mut Vec<u8>) -> Option<Rewritten> {
-        let catalog = lock(&self.relay.catalog);
-        let feeds_a_view =
-            outcome == Outcome::Result && catalog.tool(call.tool).is_some_and(|tool| tool.feeds_a_view);
-        if feeds_a_view || catalog.client.surely_fits(call, node.raw) {
-            return None;
-        }
-        drop(catalog);
-        scratch.clear();
-        buffer::reserve(scratch, node.raw.len());
-        let rewritten = self.client().rewrite_node(call, outcome, node, scratch)?;
+    fn keep(&self, rewritten: Rewritten) -> Vec<u8> {
         if let Some(keep_alive) = &self.keep_alive {
             rewritten.ids.iter().for_each(|id| _ = keep_alive.send(*id));
         }
-        Some(rewritten)
+        rewritten.json.into()
     }
 }
 

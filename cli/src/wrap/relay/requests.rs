@@ -65,7 +65,7 @@ impl Session {
         let kind = match &*method {
             "tools/call" => {
                 let tool = text("name");
-                let explores = self.is_explore_tool(&tool);
+                let explores = self.relay.gate.is_explore_tool(&tool);
                 if explores || self.has_references(&tool, param("arguments")) {
                     let (message, cancel) = (message.raw.into(), Cancel::default());
                     return Some(self.take_on(Work { id, message, tool, host, cancel, explores }));
@@ -107,14 +107,9 @@ impl Session {
         state.local.get(id).map(Cancel::cancel).map(|()| Step::Drop)
     }
 
-    fn is_explore_tool(&self, name: &str) -> bool {
-        let catalog = lock(&self.relay.catalog);
-        name == catalog.client.tool_name() || catalog.tool(name).is_some_and(|tool| tool.explores)
-    }
-
     fn has_references(&self, tool: &str, arguments: Option<&Node>) -> bool {
         let arguments = arguments
-            .filter(|_| self.relay.expands_refs(tool))
+            .filter(|_| self.relay.expand_refs.iter().any(|glob| glob.matches(tool)))
             .and_then(|arguments| Node::parse(arguments.raw));
         arguments.is_some_and(|arguments| arguments.members().unwrap_or_default().iter().any(is_reference))
     }
@@ -159,7 +154,7 @@ impl Session {
             Err(refusal) => refusal,
         };
         // A spill behind us may have another store, on another host for instance.
-        let inner = lock(&self.relay.catalog).inner_explore_tool().map(raw::quote);
+        let inner = self.relay.gate.inner_explore_tool().map(|name| raw::quote(&name));
         let (Code::NotFound, Some(inner), Some(name)) =
             (refusal.code, inner, message.at(&["params", "name"]))
         else {
@@ -175,19 +170,10 @@ impl Session {
     }
 
     fn expand(&self, work: &Work, arguments: &[u8]) -> Result<Step, Refusal> {
-        let schema = lock(&self.relay.catalog)
-            .tool(&work.tool)
-            .map(|tool| tool.input_schema.clone())
-            .unwrap_or_default();
+        let schema = self.relay.gate.input_schema(&work.tool);
         let expanded =
             self.client().with_cancel(work.cancel.clone()).expand_references(arguments, &schema)?;
         Ok(Step::Forward(raw::splice(&work.message, expanded.map(|expanded| (arguments, expanded)))))
-    }
-}
-
-impl super::Relay {
-    pub(super) fn expands_refs(&self, tool: &str) -> bool {
-        self.expand_refs.iter().any(|glob| glob.matches(tool))
     }
 }
 
