@@ -21,6 +21,7 @@ mod setup;
 mod stat;
 mod status;
 mod stop;
+mod wrap;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -52,6 +53,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Setup(setup::Args),
+    Wrap(wrap::Args),
     Put(put::Args),
     Run(run::Args),
     Cat(cat::Args),
@@ -96,6 +98,7 @@ fn dispatch(command: Command, socket: Option<PathBuf>) -> Result<ExitCode> {
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Setup(args) => setup::run(args, socket),
+        Command::Wrap(args) => wrap::run(args, connect::builder(socket)?),
         Command::Put(args) => put::run(args, &connect::client(socket)?),
         Command::Run(args) => Ok(run::run(args, socket)),
         Command::Cat(args) => cat::run(args, &connect::client(socket)?),
