@@ -31,13 +31,7 @@ PROGRAMS = {
 }
 PATTERNS = {
     inputs.LOG: ["code=7F3A", "(?i)timeout", "FATAL|panicked", r"from \d+\.\d+\.\d+\.\d+", "segfault"],
-    inputs.TRACE: [
-        "class Version",
-        "(?i)deprecationwarning",
-        "import ssl|import socket",
-        r"class \w+Timeout\w*\(",
-        "segfault",
-    ],
+    inputs.TRACE: ["except OSError", "(?i)warning", "import sys|import os", r"class \w+Error\(", "segfault"],
 }
 
 
