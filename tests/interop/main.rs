@@ -6,6 +6,7 @@
 mod support;
 
 mod conformance;
+mod examples;
 mod official;
 mod replies;
 mod servers;

@@ -11,9 +11,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use spill_client::blocking::Client;
+use spill_client::rmcp::Spill;
 use spill_client::{Builder, Call, Cancel, Label, Op, Query};
 
 const CHECKS: u32 = 20_000;
@@ -54,7 +56,7 @@ fn main() -> Result<()> {
                 json!({"result": serde_json::from_str::<Value>(&result)?, "seconds": seconds})
             }
             Task::Write { way, file, size, folder } => write(&client, way, &head(&file, size)?, &folder)?,
-            Task::Check { file, size } => check(&client, String::from_utf8(head(&file, size)?)?)?,
+            Task::Check { file, size } => check(&client, String::from_utf8(head(&file, size)?)?),
             Task::Load { file, clients, heavy } => load(&builder, &fs::read(file)?, clients, heavy)?,
         };
         println!("{answer}");
@@ -103,17 +105,19 @@ fn write(client: &Client, way: Way, bytes: &[u8], folder: &Path) -> Result<Value
     Ok(json!({"exact": copy == bytes, "seconds": seconds}))
 }
 
-fn check(client: &Client, text: String) -> Result<Value> {
-    let result = json!({"content": [{"type": "text", "text": text}]});
-    let serialized = serde_json::to_vec(&result)?;
-    let fits = || black_box(client.surely_fits(Call::new("small"), black_box(&serialized)));
-    let each = |work: &dyn Fn()| timed(|| (0..CHECKS).for_each(|_| work())).1 / f64::from(CHECKS);
-    Ok(json!({
-        "fits": fits(),
-        "allocations": allocation_counter::measure(|| _ = fits()).count_total,
-        "check": each(&|| _ = fits()),
-        "serialize": each(&|| _ = black_box(serde_json::to_vec(black_box(&result)))),
-    }))
+/// On a typed result, since raw JSON is judged by its length alone.
+fn check(client: &Client, text: String) -> Value {
+    let spill = Spill::new(client.clone().into());
+    let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+    let serialize = each(|| serde_json::to_vec(black_box(&result)));
+    let mut fits = || spill.surely_fits(Call::new("small"), black_box(&mut result));
+    let allocations = allocation_counter::measure(|| _ = black_box(fits())).count_total;
+    json!({"fits": fits(), "allocations": allocations, "check": each(fits), "serialize": serialize})
+}
+
+/// The mean time of something too quick to time once.
+fn each<T>(mut work: impl FnMut() -> T) -> f64 {
+    timed(|| (0..CHECKS).for_each(|_| _ = black_box(work()))).1 / f64::from(CHECKS)
 }
 
 fn load(builder: &Builder, bytes: &[u8], count: usize, heavy: bool) -> Result<Value> {
