@@ -141,8 +141,10 @@ pub(crate) fn span_of(whole: &[u8], part: &[u8]) -> Range<usize> {
     start..start + part.len()
 }
 
-/// `whole` with some of its slices replaced. They must be in order, and must not overlap.
+/// `whole` with some of its slices replaced. They must not overlap.
 pub fn splice<'a>(whole: &[u8], edits: impl IntoIterator<Item = (&'a [u8], impl AsRef<[u8]>)>) -> Vec<u8> {
+    let mut edits = Vec::from_iter(edits);
+    edits.sort_by_key(|(old, _)| old.as_ptr());
     let (mut out, mut copied) = (Vec::new(), 0);
     for (old, new) in edits {
         let span = span_of(whole, old);

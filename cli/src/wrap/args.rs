@@ -3,16 +3,20 @@ use std::ffi::OsString;
 use clap::ValueEnum;
 use spill_client::{Builder, OnError, Policy, ToolRule};
 
+use super::http::HttpArgs;
+
 const MIN_MESSAGE_LIMIT: u64 = 512 << 20;
 
 /// Give any MCP server spilling and the explore tool
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   spill wrap -- mcp-server-git --repository .
-  spill wrap --expand-refs write_file -- mcp-server-filesystem /srv/data")]
+  spill wrap --expand-refs write_file -- mcp-server-filesystem /srv/data
+  spill wrap --url https://mcp.example/mcp --bearer-env MCP_TOKEN
+  spill wrap --listen 8000 --token-file tokens -- mcp-server-git")]
 pub struct Args {
     /// The server's command line
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[arg(last = true, required_unless_present = "url", value_name = "COMMAND")]
     pub(super) command: Vec<OsString>,
 
     /// Spill results larger than this [default: 65536, or less for a client with its own cap]
@@ -42,6 +46,9 @@ pub struct Args {
     /// Fail a message larger than this [default: 512, or 8 times max_file_mib if that is more]
     #[arg(long, value_name = "MIB")]
     max_message_mib: Option<u32>,
+
+    #[command(flatten)]
+    pub(super) http: Box<HttpArgs>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,5 +1,7 @@
 //! The JSON-RPC envelope.
 
+use std::borrow::Cow;
+
 use spill_client::raw::{self, Node, quote};
 
 pub const INTERNAL_ERROR: i32 = -32603;
@@ -24,13 +26,15 @@ impl RequestId {
     }
 
     pub fn result(&self, result: &str) -> Vec<u8> {
-        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, self.0).into_bytes()
+        self.reply("result", result.as_bytes())
     }
 
     pub fn error(&self, code: i32, message: &str) -> Vec<u8> {
-        let message = quote(message);
-        format!(r#"{{"jsonrpc":"2.0","id":{},"error":{{"code":{code},"message":{message}}}}}"#, self.0)
-            .into_bytes()
+        self.reply("error", format!(r#"{{"code":{code},"message":{}}}"#, quote(message)).as_bytes())
+    }
+
+    pub fn reply(&self, key: &str, value: &[u8]) -> Vec<u8> {
+        [format!(r#"{{"jsonrpc":"2.0","id":{},"{key}":"#, self.0).as_bytes(), value, b"}"].concat()
     }
 }
 
@@ -41,6 +45,23 @@ pub fn parse(line: &[u8]) -> Option<Node<'_>> {
 /// The messages of a batch, or the one message.
 pub fn messages<'n, 'a>(root: &'n Node<'a>) -> &'n [Node<'a>] {
     root.items().unwrap_or(std::slice::from_ref(root))
+}
+
+/// The ids of the requests among the messages.
+pub fn requests(root: &Node) -> Vec<RequestId> {
+    messages(root)
+        .iter()
+        .filter(|message| message.get("method").is_some())
+        .filter_map(RequestId::of)
+        .collect()
+}
+
+/// HTTP allows a message to span lines, and stdio does not. In JSON a line break is only ever white space.
+pub fn on_one_line(message: &[u8]) -> Cow<'_, [u8]> {
+    match memchr::memchr2(b'\n', b'\r', message) {
+        Some(_) => message.iter().copied().filter(|byte| !b"\n\r".contains(byte)).collect(),
+        None => message.into(),
+    }
 }
 
 pub fn batch(messages: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {

@@ -4,6 +4,7 @@
 
 mod args;
 mod buffer;
+mod http;
 mod jsonrpc;
 mod keep_alive;
 mod lines;
@@ -19,6 +20,10 @@ use relay::Relay;
 use spill_client::{Builder, Error};
 
 pub fn run(args: Args, builder: Builder) -> anyhow::Result<ExitCode> {
+    if args.http.lacks_a_token() {
+        eprintln!("spill: --listen needs --token-file here, or anyone who reaches the port could act as you");
+        return Ok(ExitCode::from(2));
+    }
     let _ =
         tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).try_init();
     let client = args.configure(builder).short_lived(false).build()?;
@@ -31,7 +36,11 @@ pub fn run(args: Args, builder: Builder) -> anyhow::Result<ExitCode> {
         }
     };
     let relay = Relay::new(client, &args.expand_refs, args.max_message_bytes(max_file_bytes));
-    stdio::front_command(&relay, &args.command)
+    if args.http.is_used() {
+        http::run(relay, &args.http, &args.command)
+    } else {
+        stdio::front_command(&relay, &args.command)
+    }
 }
 
 /// No lock here guards anything that a panic could leave half changed.

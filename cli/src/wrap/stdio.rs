@@ -14,6 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 use spill_client::Caller;
 
+use super::jsonrpc::RequestId;
 use super::keep_alive;
 use super::lines::{Line, LineReader, LineWriter};
 use super::relay::{Relay, Routed, Session};
@@ -61,13 +62,8 @@ impl Front {
         });
     }
 
-    /// Relays one message from the server.
-    pub fn relay(&self, line: Line, to_server: impl Fn(&[u8])) {
-        self.session.relay_from_server(line, |message| self.send(message), to_server);
-    }
-
-    pub fn fail_pending(&self, reason: &str) {
-        self.session.fail_pending(reason).iter().for_each(|reply| self.send(reply));
+    pub fn fail(&self, id: &RequestId, reason: &str) {
+        self.session.fail(id, reason).inspect(|error| self.send(error));
     }
 
     /// Whether anyone still waits for a reply.
@@ -106,14 +102,19 @@ pub fn front_command(relay: &Arc<Relay>, command: &[OsString]) -> anyhow::Result
     let client = front.clone();
     let replies = thread::spawn(move || {
         while let Some(line) = output.next() {
-            client.relay(line, |message| _ = input.write(message));
+            client.session.relay_from_server(
+                line,
+                |reply| client.send(reply),
+                |error| _ = input.write(error),
+            );
         }
         events.send(Event::OutputEnded)
     });
     let status = supervise(&received, &front, &group);
     drop(group);
     let _ = replies.join();
-    front.fail_pending(&format!("the MCP server exited with status {status} before it answered"));
+    let reason = format!("the MCP server exited with status {status} before it answered");
+    front.session.fail_pending(&reason).iter().for_each(|error| front.send(error));
     Ok(status.into())
 }
 

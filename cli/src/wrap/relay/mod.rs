@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 
+pub use requests::Job;
 use spill_client::blocking::Client;
 use spill_client::{Caller, Cancel, Gate, Id, Recent};
 use wildmatch::WildMatch;
@@ -91,6 +92,17 @@ impl Session {
 
     fn client(&self) -> Client {
         self.relay.gate.client(self.caller.clone())
+    }
+
+    /// A new session for `caller`, with the same MCP client.
+    pub fn handed_to(&self, caller: Caller) -> Arc<Self> {
+        let session = Self::new(&self.relay, caller, None);
+        lock(&session.state).host.clone_from(&lock(&self.state).host);
+        session
+    }
+
+    pub fn is_pending(&self, id: &RequestId) -> bool {
+        lock(&self.state).pending.contains_key(id)
     }
 
     pub fn has_pending(&self) -> bool {

@@ -164,8 +164,7 @@ impl Session {
         let asked =
             arguments["max_bytes"].as_u64().filter(|&bytes| bytes > 0).unwrap_or(tool::DEFAULT_MAX_BYTES);
         arguments["max_bytes"] = json!(asked.min(threshold as u64 / 3));
-        let mut edits = [(name.raw, inner), (raw_arguments, arguments.to_string())];
-        edits.sort_by_key(|(old, _)| old.as_ptr());
+        let edits = [(name.raw, inner), (raw_arguments, arguments.to_string())];
         Ok(Step::Forward(raw::splice(&work.message, edits)))
     }
 
@@ -191,10 +190,7 @@ impl Job {
             return Routed { to_client: replies, to_server: forwards.pop() };
         }
         // A batch gets one reply, so ours wait for the server's if there will be one.
-        let request_id = |message: &Vec<u8>| {
-            Node::parse(message).filter(|m| m.get("method").is_some()).as_ref().and_then(RequestId::of)
-        };
-        if let Some(id) = forwards.iter().find_map(request_id)
+        if let Some(id) = forwards.iter().find_map(|message| jsonrpc::requests(&Node::parse(message)?).pop())
             && let Some(pending) = lock(&self.session.state).pending.get_mut(&id)
         {
             pending.riders = std::mem::take(&mut replies);

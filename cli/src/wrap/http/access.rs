@@ -1,0 +1,91 @@
+//! Who may use `--listen`, and who each request is from.
+
+use std::net::IpAddr;
+
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::response::Response;
+use reqwest::Url;
+use sha2::{Digest, Sha256};
+use spill_client::{Caller, bearer_token, http_caller};
+
+use super::args::{HttpArgs, secret_lines};
+use super::listen::refusal;
+
+pub struct Access {
+    /// Comparing digests gives nothing of a token away by its timing.
+    tokens: Vec<[u8; 32]>,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+}
+
+impl Access {
+    pub fn new(args: &HttpArgs) -> anyhow::Result<Self> {
+        let mut tokens = Vec::new();
+        for file in &args.token_file {
+            let lines = secret_lines(file)?;
+            anyhow::ensure!(!lines.is_empty(), "{} holds no token", file.display());
+            tokens.extend(lines.iter().map(|(_, token)| digest(token.as_bytes())));
+        }
+        Ok(Self { tokens, hosts: args.allow_host.clone(), origins: args.allow_origin.clone() })
+    }
+
+    pub fn has_tokens(&self) -> bool {
+        !self.tokens.is_empty()
+    }
+
+    /// The server behind us sees our `Host`, so guarding against DNS rebinding falls to us.
+    pub fn refuse(&self, headers: &HeaderMap) -> Option<Response> {
+        let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        if !text(HOST).is_some_and(|host| self.is_our_host(host)) {
+            return Some(refusal(
+                StatusCode::FORBIDDEN,
+                "this Host is not allowed. See spill wrap --allow-host",
+            ));
+        }
+        if text(ORIGIN).is_some_and(|origin| !self.is_our_origin(origin)) {
+            return Some(refusal(
+                StatusCode::FORBIDDEN,
+                "this Origin is not allowed. See spill wrap --allow-origin",
+            ));
+        }
+        let token = headers.get(AUTHORIZATION).and_then(|value| bearer_token(value.as_bytes()));
+        if self.has_tokens() && !token.is_some_and(|token| self.tokens.contains(&digest(token))) {
+            let mut response = refusal(StatusCode::UNAUTHORIZED, "a valid bearer token is needed");
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            return Some(response);
+        }
+        None
+    }
+
+    /// Rebinding needs a name, so any IP address will do.
+    fn is_our_host(&self, host: &str) -> bool {
+        let Ok(authority) = host.parse::<Authority>() else { return false };
+        let name = authority.host();
+        let named =
+            |allowed: &String| allowed.eq_ignore_ascii_case(name) || allowed.eq_ignore_ascii_case(host);
+        is_loopback(name) || address(name).is_some() || self.hosts.iter().any(named)
+    }
+
+    fn is_our_origin(&self, origin: &str) -> bool {
+        Url::parse(origin).is_ok_and(|url| url.host_str().is_some_and(is_loopback))
+            || self.origins.iter().any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+    }
+}
+
+pub fn caller(headers: &HeaderMap) -> Caller {
+    http_caller(|name| headers.get(name).map(HeaderValue::as_bytes), None)
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
+}
+
+fn address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+fn digest(token: &[u8]) -> [u8; 32] {
+    Sha256::digest(token).into()
+}

@@ -1,0 +1,110 @@
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::Url;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "HTTP")]
+pub struct HttpArgs {
+    /// Front this Streamable HTTP server instead of a command
+    #[arg(long, value_name = "URL", conflicts_with = "command", value_parser = http_url)]
+    pub url: Option<Url>,
+    /// Send the server a header, with its value from an environment variable
+    #[arg(long, value_name = "HEADER=VARIABLE", requires = "url", conflicts_with = "command", value_parser = header_and_variable)]
+    header_env: Vec<(HeaderName, String)>,
+    /// Send the server the bearer token in this environment variable
+    #[arg(long, value_name = "VARIABLE", requires = "url", conflicts_with = "command")]
+    bearer_env: Option<String>,
+    /// Send the server the "Name: value" lines in this file as headers
+    #[arg(long, value_name = "FILE", requires = "url", conflicts_with = "command")]
+    header_file: Vec<PathBuf>,
+    /// Serve Streamable HTTP instead of stdio, on a loopback port or on IP:PORT
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub listen: Option<SocketAddr>,
+    /// Admit only the bearer tokens in this file, one a line. Each sees only its own results
+    #[arg(long, value_name = "FILE", requires = "listen")]
+    pub token_file: Vec<PathBuf>,
+    /// Accept requests for this host name, besides localhost and IP addresses
+    #[arg(long, value_name = "NAME", requires = "listen")]
+    pub allow_host: Vec<String>,
+    /// Accept requests from pages at this origin, besides those on loopback
+    #[arg(long, value_name = "ORIGIN", requires = "listen")]
+    pub allow_origin: Vec<String>,
+}
+
+impl HttpArgs {
+    pub fn is_used(&self) -> bool {
+        self.url.is_some() || self.listen.is_some()
+    }
+
+    /// Whoever reaches the port could otherwise use the server's command, or our credentials for it.
+    pub fn lacks_a_token(&self) -> bool {
+        let lends_credentials = self.bearer_env.is_some()
+            || !self.header_env.is_empty()
+            || !self.header_file.is_empty()
+            || self.url.as_ref().is_some_and(|url| !url.username().is_empty());
+        self.listen.is_some() && self.token_file.is_empty() && (self.url.is_none() || lends_credentials)
+    }
+
+    /// No error here shows a value, since each may be a secret.
+    pub fn upstream_headers(&self) -> anyhow::Result<HeaderMap> {
+        let variable =
+            |name: &str| std::env::var(name).map_err(|_| anyhow!("the variable {name} is not set"));
+        let mut headers = HeaderMap::new();
+        let mut add = |name: HeaderName, value: &str| {
+            let mut value = HeaderValue::from_str(value.trim())
+                .with_context(|| format!("cannot send the header {name}"))?;
+            value.set_sensitive(true);
+            headers.append(name, value);
+            anyhow::Ok(())
+        };
+        for (header, name) in &self.header_env {
+            add(header.clone(), &variable(name)?)?;
+        }
+        if let Some(name) = &self.bearer_env {
+            add(AUTHORIZATION, &format!("Bearer {}", variable(name)?.trim()))?;
+        }
+        for file in &self.header_file {
+            for (number, line) in secret_lines(file)? {
+                let header =
+                    line.split_once(':').and_then(|(name, value)| Some((name.trim().parse().ok()?, value)));
+                let (name, value) = header
+                    .with_context(|| format!("{}:{number}: expected \"Name: value\"", file.display()))?;
+                add(name, value)?;
+            }
+        }
+        Ok(headers)
+    }
+}
+
+/// The lines of a file with their numbers, but for empty ones and `#` comments.
+pub fn secret_lines(file: &Path) -> anyhow::Result<Vec<(usize, String)>> {
+    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    Ok(lines
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+        .map(|(number, line)| (number, line.into()))
+        .collect())
+}
+
+fn http_url(text: &str) -> Result<Url, &'static str> {
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("expected an http:// or https:// URL")
+}
+
+fn header_and_variable(text: &str) -> Result<(HeaderName, String), &'static str> {
+    let parsed =
+        text.split_once('=').and_then(|(header, variable)| Some((header.parse().ok()?, variable.into())));
+    parsed.ok_or("expected a header's name, \"=\", and a variable's name")
+}
+
+fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost").unwrap_or(text).trim_start_matches(':');
+    let on_loopback = |_| port.parse().map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+    text.parse().or_else(on_loopback).map_err(|_| "expected a port, or IP:PORT")
+}
