@@ -22,7 +22,10 @@ pub struct Archive {
 /// Where the keys come from. No source falls back to another.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Credentials {
-    Files { access_key_file: PathBuf, secret_key_file: PathBuf },
+    Files {
+        access_key_file: PathBuf,
+        secret_key_file: PathBuf,
+    },
     /// `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`.
     Environment,
     /// The role of the pod, container or virtual machine, which may mean asking its metadata service.
@@ -52,7 +55,8 @@ impl Archive {
 
 impl Credentials {
     fn read(table: &mut Table) -> Result<Self, Error> {
-        let sources = [("files", None), ("environment", Some(&Self::Environment)), ("instance", Some(&Self::Instance))];
+        let sources =
+            [("files", None), ("environment", Some(&Self::Environment)), ("instance", Some(&Self::Instance))];
         match table.choice("credentials", &sources)?.flatten() {
             Some(source) => Ok(source.clone()),
             None => Ok(Self::Files {

@@ -70,7 +70,8 @@ impl Token {
             (!name.is_empty() && name.bytes().all(allowed)).then(|| name.to_owned())
         };
         Ok(Self {
-            name: table.required("name", |table, key| table.parsed(key, "letters, digits, - _ and .", plain))?,
+            name: table
+                .required("name", |table, key| table.parsed(key, "letters, digits, - _ and .", plain))?,
             token_file: table.required("token_file", Table::path)?,
             user: table.name("user")?,
         })
@@ -114,14 +115,20 @@ mod tests {
         let archive = "[archive]\nbucket = \"b\"\n";
         for (text, complaint) in [
             ("[http]\n[[http.token]]\nname = \"ci\"", "c:2: `http.token.token_file` is missing"),
-            ("[[http.token]]\nnmae = \"ci\"", "c:2: `http.token.nmae` is unknown; the nearest valid key is `name`"),
+            (
+                "[[http.token]]\nnmae = \"ci\"",
+                "c:2: `http.token.nmae` is unknown; the nearest valid key is `name`",
+            ),
             ("[http.token]\nname = \"ci\"", "c:1: `http.token` must be written as [[http.token]]"),
             ("[http]\npublic_base_url = \"a.example\"", "c:2: `http.public_base_url` must be an http"),
             ("[cluster]\nnode = \"Node-A\"", "c:2: `cluster.node` must be"),
             (&format!("{cluster}{peer}{peer}"), "c:7: `cluster.peer` lists the node `b` twice"),
             (&format!("{cluster}[cluster.users]\na = 1\nb = 1"), "c:7: `cluster.users` gives"),
             (archive, "c:1: `archive.access_key_file` is missing"),
-            (&format!("{archive}endpoint = \"http://s3.example\""), "c:3: `archive.endpoint` is not encrypted"),
+            (
+                &format!("{archive}endpoint = \"http://s3.example\""),
+                "c:3: `archive.endpoint` is not encrypted",
+            ),
         ] {
             let error = parse(text).unwrap_err();
             assert!(error.starts_with(complaint), "{error}");

@@ -12,7 +12,7 @@ use crate::access::{Access, Party, digest, random};
 use crate::query::Workers;
 use crate::settings::Settings;
 use crate::slots::{Slot, Slots};
-use crate::store::{Opened, Snapshot, Store};
+use crate::store::{Opened, Reading, Snapshot, Store, Writer};
 use crate::sys;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -42,7 +42,12 @@ impl Daemon {
         Id::new(bits, self.settings().node()).expect("the node's name was checked with the configuration")
     }
 
-    pub fn create(&self, party: Party, label: Label, kind: WriterKind) -> Result<(Snapshot, OwnedFd), Refusal> {
+    pub fn create(
+        &self,
+        party: Party,
+        label: Label,
+        kind: WriterKind,
+    ) -> Result<(Snapshot, OwnedFd), Refusal> {
         if matches!(kind, WriterKind::File { .. }) && !self.settings().trusts(party.uid) {
             return Err(Code::Denied.because(
                 "a writable file cannot be capped, so only `trusted_users` get one. Use a raw descriptor or a path",
@@ -71,11 +76,23 @@ impl Daemon {
         describe: impl Fn(&Snapshot) -> Info,
     ) -> Result<(Snapshot, Page), Refusal> {
         let Opened { snapshot, file } = self.open(access, id, Part::Payload).await?;
-        let page = self.workers.run(snapshot.record.owner.uid, file.into(), describe(&snapshot), query).await?;
+        let _reading = Reading::of(&file)?;
+        if matches!(snapshot.record.writer, Some(Writer::File { .. })) {
+            // Its bytes can change in place, so no index of them can be kept.
+            self.workers.forget(id);
+        }
+        let page =
+            self.workers.run(snapshot.record.owner.uid, file.into(), describe(&snapshot), query).await?;
         Ok((snapshot, page))
     }
 
-    pub async fn wait(&self, access: &Access, id: Id, beyond: u64, timeout: Duration) -> Result<Snapshot, Refusal> {
+    pub async fn wait(
+        &self,
+        access: &Access,
+        id: Id,
+        beyond: u64,
+        timeout: Duration,
+    ) -> Result<Snapshot, Refusal> {
         let waited = tokio::time::timeout(timeout, self.store.wait(access, id, beyond)).await;
         waited.unwrap_or_else(|_| self.store.stat(access, id))
     }

@@ -15,7 +15,8 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// Logs to `file`, or else to standard error.
 pub fn start(file: Option<PathBuf>) {
-    let level = std::env::var("SPILL_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    let level =
+        std::env::var("SPILL_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
     let journald = file.is_none() && std::env::var_os("JOURNAL_STREAM").is_some();
     let writer = match file {
         Some(path) => {
@@ -24,7 +25,8 @@ pub fn start(file: Option<PathBuf>) {
         }
         None => BoxMakeWriter::new(io::stderr),
     };
-    let format = tracing_subscriber::fmt().with_max_level(level).with_target(false).log_internal_errors(false);
+    let format =
+        tracing_subscriber::fmt().with_max_level(level).with_target(false).log_internal_errors(false);
     let format = format.with_writer(writer);
     // Libraries may log headers and URLs, which hold secrets.
     let only_ours = Targets::new().with_target("spilld", level);

@@ -29,8 +29,11 @@ pub fn run(args: &Args, passed: Passed) -> Result<()> {
     let settings = args.settings()?;
     sys::raise_descriptor_limit();
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).thread_name("spilld").enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .thread_name("spilld")
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(serve(args, settings, passed));
     // Clients are waiting for the process to end, and what they were told is stored is in the journal.
     std::mem::forget(runtime);
@@ -45,7 +48,8 @@ async fn serve(args: &Args, settings: Settings, passed: Passed) -> Result<()> {
 
     let (workers, writers) = (Workers::new(), Arc::default());
     let limits = (&settings.config.spill.store).into();
-    let store = Store::recover(&args.store(&settings.config)?, limits, workers.clone(), passed.pipes, &writers)?;
+    let store =
+        Store::recover(&args.store(&settings.config)?, limits, workers.clone(), passed.pipes, &writers)?;
     let daemon = Arc::new(Daemon {
         store,
         workers,
@@ -170,7 +174,8 @@ impl Upkeep {
             return Ok(Some("since the socket has been deleted"));
         }
         let serves_peers = settings.config.cluster.is_some();
-        if serves_peers || daemon.connections.total() + daemon.writers.total() > 0 || !daemon.store.is_empty() {
+        if serves_peers || daemon.connections.total() + daemon.writers.total() > 0 || !daemon.store.is_empty()
+        {
             self.needed = Instant::now();
         }
         Ok((self.needed.elapsed() >= LINGER).then_some("with no clients and no results"))

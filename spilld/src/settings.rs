@@ -84,13 +84,19 @@ impl Settings {
             let hash = hash_of(&source.token_file);
             match &hash {
                 Ok(hash) if token.hash != Some(*hash) => tracing::info!("token {} has changed", token.name),
-                Err(error) if token.hash.is_some() => tracing::warn!("token {} is revoked: {error:#}", token.name),
+                Err(error) if token.hash.is_some() => {
+                    tracing::warn!("token {} is revoked: {error:#}", token.name)
+                }
                 _ => {}
             }
             Token { hash: hash.ok(), ..token.clone() }
         });
         let tokens: Vec<_> = fresh.collect();
-        (tokens != self.tokens).then(|| Self { config: self.config.clone(), trusted: self.trusted.clone(), tokens })
+        (tokens != self.tokens).then(|| Self {
+            config: self.config.clone(),
+            trusted: self.trusted.clone(),
+            tokens,
+        })
     }
 
     pub fn trusts(&self, uid: u32) -> bool {
@@ -177,12 +183,20 @@ impl Settings {
         let names: Vec<_> = self.tokens.iter().map(|token| &token.name).collect();
         match (http.listen, &http.identity_header) {
             (None, _) => tracing::info!("downloads are off"),
-            (Some(_), _) if names.is_empty() => tracing::info!("downloads are authorised by signed link only"),
+            (Some(_), _) if names.is_empty() => {
+                tracing::info!("downloads are authorised by signed link only")
+            }
             (Some(_), None) => {
-                tracing::info!(?names, "downloads are authorised per token: all who hold one see the same results");
+                tracing::info!(
+                    ?names,
+                    "downloads are authorised per token: all who hold one see the same results"
+                );
             }
             (Some(_), Some(header)) => {
-                tracing::info!(?names, "downloads are authorised per token and per person, as named in {header}");
+                tracing::info!(
+                    ?names,
+                    "downloads are authorised per token and per person, as named in {header}"
+                );
             }
         }
     }

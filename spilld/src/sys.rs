@@ -7,24 +7,14 @@ use std::sync::{Mutex, MutexGuard};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-#[derive(Clone, Copy)]
-pub enum Opener {
-    Anyone,
-    Writer,
-}
-
-/// Whether another open file description of this kind exists for `file`, which must be read-only.
+/// Whether anyone has `file` open for writing. The descriptor itself must be read-only.
 ///
 /// The kernel grants a lease only if nothing conflicts with it. An open during the instant that we hold it
 /// raises `SIGIO`, which the daemon ignores.
-pub fn is_open_to(opener: Opener, file: impl AsFd) -> io::Result<bool> {
+pub fn has_writer(file: impl AsFd) -> io::Result<bool> {
     // SAFETY: F_SETLEASE takes an integer and touches no memory.
     let lease = |kind: libc::c_int| unsafe { libc::fcntl(file.as_fd().as_raw_fd(), libc::F_SETLEASE, kind) };
-    let kind = match opener {
-        Opener::Anyone => libc::F_WRLCK,
-        Opener::Writer => libc::F_RDLCK,
-    };
-    if lease(kind) == 0 {
+    if lease(libc::F_RDLCK) == 0 {
         lease(libc::F_UNLCK);
         return Ok(false);
     }

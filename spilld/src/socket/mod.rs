@@ -31,12 +31,14 @@ pub async fn serve(daemon: Arc<Daemon>, mut listener: UnixSeqpacketListener) {
         };
         let Ok(uid) = socket.peer_cred().map(|peer| peer.uid()) else { continue };
         // A connection holds up to three descriptors, and one user must leave some for the others.
-        let cap = daemon.settings().config.spill.store.max_connections.min(sys::descriptor_limit() / 4).max(1);
+        let cap =
+            daemon.settings().config.spill.store.max_connections.min(sys::descriptor_limit() / 4).max(1);
         let mut packets = Packets::new(socket);
         if let Some(slot) = daemon.connections.take(uid, cap) {
             tokio::spawn(session::run(daemon.clone(), packets, uid, slot));
         } else if let Some(slot) = refusals.take(uid, MAX_REFUSALS) {
-            let message = format!("you have {cap} connections to the daemon (max_connections). Close some first");
+            let message =
+                format!("you have {cap} connections to the daemon (max_connections). Close some first");
             tokio::spawn(async move {
                 // Closing with their hello unread would reset the connection before they saw the reason.
                 let _ = tokio::time::timeout(Duration::from_secs(1), packets.request()).await;

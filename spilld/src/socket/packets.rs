@@ -76,7 +76,8 @@ impl Packets {
                 self.sent_descriptor = true;
             }
             let slices = [IoSlice::new(&packet)];
-            tokio::time::timeout(PATIENCE, self.socket.send_vectored_with_ancillary(&slices, &mut ancillary)).await??;
+            tokio::time::timeout(PATIENCE, self.socket.send_vectored_with_ancillary(&slices, &mut ancillary))
+                .await??;
         }
         Ok(())
     }

@@ -20,7 +20,9 @@ impl SocketFile {
     /// Replaces a socket that a dead daemon left, and nothing else.
     pub fn bind(path: &Path, mode: u32) -> io::Result<(Self, OwnedFd)> {
         match std::fs::symlink_metadata(path) {
-            Ok(found) if !found.file_type().is_socket() => return Err(io::Error::other("it is not a socket")),
+            Ok(found) if !found.file_type().is_socket() => {
+                return Err(io::Error::other("it is not a socket"));
+            }
             Ok(_) if is_listening(path) => return Err(io::Error::other("another daemon is listening there")),
             Ok(_) => std::fs::remove_file(path)?,
             Err(_) => {}
@@ -48,7 +50,8 @@ impl Drop for SocketFile {
 }
 
 pub fn is_listening(path: &Path) -> bool {
-    let connected = new_socket().and_then(|socket| with_address(path, |it| rustix::net::connect(&socket, it)));
+    let connected =
+        new_socket().and_then(|socket| with_address(path, |it| rustix::net::connect(&socket, it)));
     // EAGAIN is a full backlog, and EPROTOTYPE a live socket of another kind.
     matches!(connected, Ok(()) | Err(Errno::AGAIN | Errno::PROTOTYPE))
 }

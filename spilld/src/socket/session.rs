@@ -4,7 +4,9 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use spill_proto::{Caller, Code, Id, Info, Label, PROTOCOLS, Part, Query, Refusal, Reply, Request, Saving, frame};
+use spill_proto::{
+    Caller, Code, Id, Info, Label, PROTOCOLS, Part, Query, Refusal, Reply, Request, Saving, frame,
+};
 
 use super::packets::{PATIENCE, Packets, malformed};
 use crate::access::{Access, Party};
@@ -57,7 +59,10 @@ impl Session {
         let answer = match request {
             Request::Hello { protocols } => {
                 self.agreed = PROTOCOLS.agree(protocols).is_some();
-                Ok((Reply::Hello { protocols: PROTOCOLS, version: VERSION.into(), pid: std::process::id() }, None))
+                Ok((
+                    Reply::Hello { protocols: PROTOCOLS, version: VERSION.into(), pid: std::process::id() },
+                    None,
+                ))
             }
             Request::Stop if is_administrator(self.uid) => {
                 let sent = self.packets.send(Reply::Done, None).await;
@@ -111,16 +116,21 @@ impl Session {
                 store.finish(&access, id, size)?;
                 Reply::Info(self.info(&caller, &store.wait(&access, id, u64::MAX).await?))
             }
-            Request::Wait { caller, id, beyond, timeout } => {
-                Reply::Info(self.info(&caller, &daemon.wait(&self.access(&caller), id, beyond, timeout).await?))
-            }
+            Request::Wait { caller, id, beyond, timeout } => Reply::Info(
+                self.info(&caller, &daemon.wait(&self.access(&caller), id, beyond, timeout).await?),
+            ),
             Request::Explore { caller, id, query } => self.explore(&caller, id, query).await?,
             Request::List { caller } => {
                 let settings = daemon.settings();
-                let describe = |record: &Record, expires| Info { url: settings.url(&caller, record), ..record.info(expires) };
+                let describe = |record: &Record, expires| Info {
+                    url: settings.url(&caller, record),
+                    ..record.info(expires)
+                };
                 Reply::List(store.list(self.party(&caller), describe))
             }
-            Request::Remove { caller, id } => daemon.remove(&self.access(&caller), id).await.map(|()| Reply::Done)?,
+            Request::Remove { caller, id } => {
+                daemon.remove(&self.access(&caller), id).await.map(|()| Reply::Done)?
+            }
             Request::Renew { caller, mut ids } => {
                 let access = self.access(&caller);
                 ids.retain(|&id| store.renew(&access, id).is_err());
@@ -130,23 +140,36 @@ impl Session {
                 store.tally(self.uid, &saving);
                 Reply::Done
             }
-            Request::Link { caller, id, lifetime } => Reply::Link(daemon.link(&self.access(&caller), id, lifetime).await?),
+            Request::Link { caller, id, lifetime } => {
+                Reply::Link(daemon.link(&self.access(&caller), id, lifetime).await?)
+            }
             Request::Settings => Reply::Settings(daemon.settings().for_clients()),
             Request::Status => Reply::Status(daemon.status(self.uid)),
-            Request::Hello { .. } | Request::Stop | Request::Put { .. } => unreachable!("`handle` takes these"),
+            Request::Hello { .. } | Request::Stop | Request::Put { .. } => {
+                unreachable!("`handle` takes these")
+            }
         };
         Ok((reply, None))
     }
 
     /// Takes in all the data even after a refusal, so that the connection stays in step.
-    async fn put(&self, caller: &Caller, label: Label, nonce: u128, sizes: [u64; 2]) -> io::Result<Result<Snapshot, Refusal>> {
+    async fn put(
+        &self,
+        caller: &Caller,
+        label: Label,
+        nonce: u128,
+        sizes: [u64; 2],
+    ) -> io::Result<Result<Snapshot, Refusal>> {
         let record = Record::new(self.daemon.id_for(self.uid, nonce), self.party(caller), label, Writer::Put);
         let mut put = self.daemon.store.put(record, sizes[0], sizes[1]);
         for (part, mut left) in [Part::Payload, Part::Recipe].into_iter().zip(sizes) {
             while left > 0 {
                 let packet = self.packets.receive(|packet| {
                     let bytes = frame::data(packet).map_err(malformed)?;
-                    left = left.checked_sub(bytes.len() as u64).ok_or(frame::Error::Unexpected).map_err(malformed)?;
+                    left = left
+                        .checked_sub(bytes.len() as u64)
+                        .ok_or(frame::Error::Unexpected)
+                        .map_err(malformed)?;
                     if let Ok(Put::Begun(draft)) = &mut put
                         && let Err(refusal) = draft.write(part, bytes)
                     {

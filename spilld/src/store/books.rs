@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::sync::Arc;
 
-use rustix::fs::OFlags;
+use rustix::fs::{FlockOperation, OFlags, flock};
+use rustix::io::Errno;
 use spill_proto::{Code, Id, Part, Refusal};
 
 use super::dir::{Dir, file_name};
@@ -18,7 +19,6 @@ use super::{MIB, Record, Snapshot};
 use crate::access::{Access, not_found};
 use crate::clock::Time;
 use crate::query::Workers;
-use crate::sys::{self, Opener};
 
 pub struct Books {
     pub dir: Dir,
@@ -38,7 +38,8 @@ pub struct Books {
 impl Books {
     /// The result, if `access` may see it and it has not expired.
     pub fn find(&mut self, access: &Access, id: Id) -> Result<&Entry, Refusal> {
-        let Some(entry) = self.ledger.get(id).filter(|it| it.record.is_visible() && access.admits(&it.record))
+        let Some(entry) =
+            self.ledger.get(id).filter(|it| it.record.is_visible() && access.admits(&it.record))
         else {
             return Err(self.history.fate(access, id).unwrap_or_else(|| not_found(id)));
         };
@@ -60,7 +61,9 @@ impl Books {
         let blocks = |bytes: u64| bytes.div_ceil(self.block_bytes).saturating_mul(self.block_bytes);
         // Past the four extents that fit in an inode, a scattered file needs blocks to list them in.
         let map = |size: u64| if size > 4 * self.block_bytes { blocks(size / 256) } else { 0 };
-        [blocks(payload), map(payload), blocks(recipe), map(recipe)].into_iter().fold(INDEX_BYTES, u64::saturating_add)
+        [blocks(payload), map(payload), blocks(recipe), map(recipe)]
+            .into_iter()
+            .fold(INDEX_BYTES, u64::saturating_add)
     }
 
     /// The journal's room for history, which belongs to no result.
@@ -73,9 +76,10 @@ impl Books {
         Ok(self.history_bytes() + self.dir.own_bytes()? + 3 * self.block_bytes)
     }
 
+    /// Readers are given a descriptor with a shared lock, which lasts until they close it.
     fn is_open(&self, id: Id) -> bool {
         let file = self.dir.open(&file_name(id, Part::Payload), OFlags::RDONLY);
-        file.and_then(|file| sys::is_open_to(Opener::Anyone, file)).unwrap_or(false)
+        file.is_ok_and(|file| flock(file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK))
     }
 
     pub fn check_size(&self, size: u64) -> Result<(), Refusal> {
@@ -144,7 +148,8 @@ impl Books {
     /// Deletes what has expired, and what a lowered cap no longer has room for.
     pub fn sweep(&mut self) {
         let now = Time::now();
-        let conditions = Conditions { now, free_bytes: 0, overhead_bytes: 0, is_open: &|id| self.is_open(id) };
+        let conditions =
+            Conditions { now, free_bytes: 0, overhead_bytes: 0, is_open: &|id| self.is_open(id) };
         let unread = self.ledger.expired(now).filter(|entry| !conditions.is_being_read(entry));
         for id in unread.map(|entry| entry.record.id).collect::<Vec<_>>() {
             self.delete(id, Some(Cause::Expired));

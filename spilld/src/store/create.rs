@@ -25,7 +25,14 @@ const PIPE_BYTES: usize = 1 << 20;
 
 impl Store {
     /// Gives the descriptor to write to. `slot` is held for as long as the writer lasts.
-    pub fn create(&self, id: Id, owner: Party, label: Label, kind: WriterKind, slot: Slot) -> Result<(Snapshot, OwnedFd), Refusal> {
+    pub fn create(
+        &self,
+        id: Id,
+        owner: Party,
+        label: Label,
+        kind: WriterKind,
+        slot: Slot,
+    ) -> Result<(Snapshot, OwnedFd), Refusal> {
         let tag = random() as u64;
         let (writer, size) = match kind {
             WriterKind::Stream => (Writer::Stream { tag }, 0),
@@ -61,7 +68,9 @@ impl Store {
     pub fn finish(&self, access: &Access, id: Id, size: u64) -> Result<(), Refusal> {
         let mut books = self.books();
         if !matches!(books.find(access, id)?.record.writer, Some(Writer::Stream { .. }) | None) {
-            return Err(Code::BadArgument.because("this result ends when its descriptor is closed. Wait for it"));
+            return Err(
+                Code::BadArgument.because("this result ends when its descriptor is closed. Wait for it")
+            );
         }
         if let Some(control) = books.writers.get(&id) {
             control.goal.get_or_init(|| size);
@@ -92,7 +101,8 @@ fn empty(books: &mut Books, id: Id) -> io::Result<File> {
     books.workers.forget(id);
     books.ledger.update(id, |entry| {
         entry.record.written(Extent::default(), Time::now());
-        (entry.record.state, entry.record.writer) = (State::Running, Some(Writer::Stream { tag: random() as u64 }));
+        (entry.record.state, entry.record.writer) =
+            (State::Running, Some(Writer::Stream { tag: random() as u64 }));
         (entry.charge, entry.verified) = (charge, [true; 2]);
     });
     books.persist(id)?;
@@ -109,7 +119,8 @@ fn start(writing: Writing, file: File, slot: Slot) -> Result<(Snapshot, OwnedFd)
     let _ = fcntl_setpipe_size(&pipe, PIPE_BYTES);
     systemd::keep_pipe(tag, pipe.as_fd());
     let record = snapshot.record.clone();
-    spawn(Some(slot), move || pipe::drain(writing, pipe, file, &record)).inspect_err(|_| systemd::drop_pipe(tag))?;
+    spawn(Some(slot), move || pipe::drain(writing, pipe, file, &record))
+        .inspect_err(|_| systemd::drop_pipe(tag))?;
     Ok((snapshot, theirs))
 }
 
@@ -123,6 +134,7 @@ fn spawn(slot: Option<Slot>, work: impl FnOnce() + Send + 'static) -> Result<(),
         work();
         drop(slot);
     });
-    let refuse = |error| Code::Limit.because(format!("the daemon cannot start a writer: {error}. Try again shortly"));
+    let refuse =
+        |error| Code::Limit.because(format!("the daemon cannot start a writer: {error}. Try again shortly"));
     thread.map(drop).map_err(refuse)
 }

@@ -21,9 +21,13 @@ pub enum OpenError {
     Locked(PathBuf),
     #[error("the store {path} belongs to uid {owner}, not to this daemon's user")]
     NotOurs { path: PathBuf, owner: u32 },
-    #[error("the store has format {found} and this spilld reads format {ours}. Upgrade it, or choose another `dir`")]
+    #[error(
+        "the store has format {found} and this spilld reads format {ours}. Upgrade it, or choose another `dir`"
+    )]
     Version { found: u32, ours: u32 },
-    #[error("openat2 is unavailable. It needs Linux 5.6, and RestrictSUIDSGID= or DynamicUser= in a unit block it")]
+    #[error(
+        "openat2 is unavailable. It needs Linux 5.6, and RestrictSUIDSGID= or DynamicUser= in a unit block it"
+    )]
     NoOpenat2,
     #[error("cannot use the store {path}: {cause}")]
     Io { path: PathBuf, cause: io::Error },

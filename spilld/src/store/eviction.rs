@@ -90,7 +90,8 @@ impl Ledger {
         let capacity = quota.min(disk);
         let excess_bytes = (self.charged() + claim.bytes).saturating_sub(capacity);
         let count = self.accounts().get(&claim.uid).map_or(0, |account| account.by_use.len() as u64);
-        let excess_entries = if existing.is_some() { 0 } else { (count + 1).saturating_sub(limits.max_entries) };
+        let excess_entries =
+            if existing.is_some() { 0 } else { (count + 1).saturating_sub(limits.max_entries) };
         if (excess_bytes, excess_entries) == (0, 0) {
             return Ok(Vec::new());
         }
@@ -179,7 +180,8 @@ impl<'a> Plan<'a> {
     /// brings the other below theirs.
     fn may_take(&self, entry: &Entry, activity: Activity, share: u64) -> bool {
         let (uid, claimant) = (entry.record.owner.uid, self.claim.uid);
-        let harmless = activity != Activity::Busy && (uid == claimant || self.held[&uid] - entry.charge >= share);
+        let harmless =
+            activity != Activity::Busy && (uid == claimant || self.held[&uid] - entry.charge >= share);
         self.held[&uid] > share && (harmless || self.held[&claimant] <= share)
     }
 }

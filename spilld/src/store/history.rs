@@ -41,7 +41,9 @@ impl Tombstone {
         let (code, what) = match self.cause {
             Cause::Expired => (Code::Expired, "has outlived its time in the store"),
             Cause::Evicted => (Code::Evicted, "was dropped to make room for newer results"),
-            Cause::Damaged => (Code::NotFound, "was damaged on disk, as by a power cut, and has been dropped"),
+            Cause::Damaged => {
+                (Code::NotFound, "was damaged on disk, as by a power cut, and has been dropped")
+            }
         };
         let next = match &self.tool {
             Some(tool) => format!("It came from the tool {tool:?}: call that again if it is safe to repeat"),

@@ -29,12 +29,23 @@ const STALE_BYTES: u64 = 1 << 20;
 pub enum Event<'a> {
     /// Adds a result, or replaces all that was known about it.
     Stored(Cow<'a, Record>),
-    Grew { id: Id, payload: Extent, at: Time },
-    Touched { id: Id, used: Time, renewed: Time },
+    Grew {
+        id: Id,
+        payload: Extent,
+        at: Time,
+    },
+    Touched {
+        id: Id,
+        used: Time,
+        renewed: Time,
+    },
     Removed(Id),
     Lost(Cow<'a, Tombstone>),
     /// A user's totals for one tool.
-    Saved { uid: u32, total: Cow<'a, Saving> },
+    Saved {
+        uid: u32,
+        total: Cow<'a, Saving>,
+    },
     /// Its removal has yet to reach the archive.
     Withdrawing(Id),
     Withdrawn(Id),

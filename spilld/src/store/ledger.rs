@@ -112,7 +112,10 @@ impl Ledger {
     }
 
     pub fn expired(&self, now: Time) -> impl Iterator<Item = &Entry> {
-        self.by_expiry.iter().take_while(move |(expires, _)| *expires <= now).filter_map(|&(_, id)| self.get(id))
+        self.by_expiry
+            .iter()
+            .take_while(move |(expires, _)| *expires <= now)
+            .filter_map(|&(_, id)| self.get(id))
     }
 
     /// The id must be new.

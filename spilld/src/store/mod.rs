@@ -61,6 +61,21 @@ pub struct Opened {
     pub file: File,
 }
 
+/// Ends a read when dropped, although the file stays open elsewhere: a worker keeps it for later queries.
+pub struct Reading(File);
+
+impl Reading {
+    pub fn of(file: &File) -> Result<Self, Refusal> {
+        file.try_clone().map(Self).map_err(disk_trouble)
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 #[derive(Default)]
 pub struct Usage {
     pub entries: u64,
@@ -96,7 +111,8 @@ impl Store {
         if verified {
             return Ok(opened);
         }
-        let (store, id, extent) = (self.clone(), opened.snapshot.record.id, opened.snapshot.record.extent(part));
+        let (store, id, extent) =
+            (self.clone(), opened.snapshot.record.id, opened.snapshot.record.extent(part));
         let check = move || {
             let intact = match dir::checksum(&opened.file, Extent::default(), extent.size) {
                 Ok(found) => found == extent,
@@ -104,7 +120,8 @@ impl Store {
                 Err(error) => return Err(disk_trouble(error)),
             };
             let mut books = store.books();
-            match books.ledger.update(id, |entry| std::mem::replace(&mut entry.verified[part as usize], true)) {
+            match books.ledger.update(id, |entry| std::mem::replace(&mut entry.verified[part as usize], true))
+            {
                 _ if intact => Ok(opened),
                 Some(false) => Err(books.drop_damaged(&opened.snapshot.record)),
                 _ => Err(lost_meanwhile(id)),
@@ -138,8 +155,9 @@ impl Store {
     pub fn list<T>(&self, party: Party, describe: impl Fn(&Record, Time) -> T) -> Vec<T> {
         let (books, access, now) = (self.books(), Access::Party(party), Time::now());
         let records = books.ledger.held_by(party.uid).map(|entry| &entry.record);
-        let mut seen: Vec<_> =
-            records.filter(|it| it.is_visible() && access.admits(it) && now < books.ledger.expires(it)).collect();
+        let mut seen: Vec<_> = records
+            .filter(|it| it.is_visible() && access.admits(it) && now < books.ledger.expires(it))
+            .collect();
         seen.sort_by_key(|record| record.modified);
         seen.into_iter().map(|record| describe(record, books.ledger.expires(record))).collect()
     }
@@ -234,6 +252,10 @@ impl Books {
         if record.writer.is_none() && len != record.extent(part).size {
             return Err(self.drop_damaged(record));
         }
+        // The lock tells eviction of the reader. A file's own writer may want that lock for itself.
+        if !matches!(record.writer, Some(Writer::File { .. })) {
+            let _ = file.try_lock_shared();
+        }
         let verified = self.ledger.get(id).is_some_and(|entry| entry.verified[part as usize]);
         Ok((Opened { snapshot, file }, verified))
     }
@@ -246,9 +268,11 @@ impl Books {
 }
 
 pub fn no_recipe(id: Id) -> Refusal {
-    Code::BadArgument.because(format!("{id} was not spilled from a tool result, so it has no original to rebuild"))
+    Code::BadArgument
+        .because(format!("{id} was not spilled from a tool result, so it has no original to rebuild"))
 }
 
 pub fn lost_meanwhile(id: Id) -> Refusal {
-    Code::Unavailable.because(format!("result {id} changed or was deleted while it was being read. Try again"))
+    Code::Unavailable
+        .because(format!("result {id} changed or was deleted while it was being read. Try again"))
 }

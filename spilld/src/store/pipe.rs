@@ -45,7 +45,8 @@ pub fn drain(writing: Writing, pipe: OwnedFd, file: File, record: &Record) {
     let mut failure = cut.or_else(|| pump.copy().err().map(|refusal| refusal.message));
     if let Some(reason) = failure.as_ref().filter(|_| raw) {
         // A restart must not take what is left in the pipe for an unbroken sequel.
-        let marked = pump.writing.amend(|record| record.writer = Some(Writer::Raw { tag, cut: Some(reason.clone()) }));
+        let marked =
+            pump.writing.amend(|record| record.writer = Some(Writer::Raw { tag, cut: Some(reason.clone()) }));
         if marked.is_err() {
             systemd::drop_pipe(tag);
         }
@@ -70,13 +71,16 @@ impl Pump {
             // The last stretch before the cap is withheld, since the last lines may have to go there.
             let promised = self.written.min(self.cap - tail_room);
             if promised > self.published.size {
-                self.published = checksum(&self.file, self.published, promised).map_err(|error| self.trouble(error))?;
+                self.published =
+                    checksum(&self.file, self.published, promised).map_err(|error| self.trouble(error))?;
                 self.writing.publish(self.published)?;
             }
             let goal = self.writing.control.goal.get().copied();
             match goal {
                 Some(goal) if goal == self.written => return Ok(()),
-                Some(goal) if goal < self.written => return Err(misuse("the writer sent more than it declared")),
+                Some(goal) if goal < self.written => {
+                    return Err(misuse("the writer sent more than it declared"));
+                }
                 _ => {}
             }
             let waiting = match self.wait().map_err(disk_trouble)? {

@@ -47,13 +47,18 @@ impl Store {
         let recipe = allocate(&payload, 0..size, FallocateFlags::empty()).and_then(|()| {
             let create = || {
                 let recipe = books.dir.create(&file_name(id, Part::Recipe))?;
-                allocate(&recipe, 0..recipe_size, FallocateFlags::empty()).map(|()| (recipe, Extent::default()))
+                allocate(&recipe, 0..recipe_size, FallocateFlags::empty())
+                    .map(|()| (recipe, Extent::default()))
             };
             (recipe_size > 0).then(create).transpose()
         });
         drop(books);
         let writing = Writing { store: self.clone(), id, control };
-        Ok(Put::Begun(Draft { recipe: recipe.map_err(disk_trouble)?, payload: (payload, Extent::default()), writing }))
+        Ok(Put::Begun(Draft {
+            recipe: recipe.map_err(disk_trouble)?,
+            payload: (payload, Extent::default()),
+            writing,
+        }))
     }
 }
 

@@ -33,7 +33,9 @@ struct Replay {
 impl Replay {
     fn apply(&mut self, event: Event) {
         match event {
-            Event::Stored(record) => drop(self.entries.insert(record.id, Entry::new(record.into_owned(), 0, false))),
+            Event::Stored(record) => {
+                drop(self.entries.insert(record.id, Entry::new(record.into_owned(), 0, false)))
+            }
             Event::Grew { id, payload, at } => {
                 self.entries.entry(id).and_modify(|entry| entry.record.written(payload, at));
             }
@@ -83,7 +85,8 @@ impl Store {
         };
         books.match_files(replay.entries).map_err(failed)?;
 
-        let unfinished = books.ledger.records().filter_map(|it| Some((it.id, it.owner.uid, it.writer.clone()?)));
+        let unfinished =
+            books.ledger.records().filter_map(|it| Some((it.id, it.owner.uid, it.writer.clone()?)));
         let mut resumed = Vec::new();
         for (id, uid, writer) in unfinished.collect::<Vec<_>>() {
             let pipe = match writer {
@@ -139,8 +142,10 @@ impl Books {
         match writer {
             Writer::File { boot } if boot.is_some() && *boot == seekable::boot_id() => {
                 // Its writer may be at work this instant, so its allocation cannot be cut back.
-                let allocated = rustix::fs::fstat(self.dir.open(&name, OFlags::RDONLY)?)?.st_blocks as u64 * 512;
-                let charge = self.charge_for(allocated.max(payload.size).min(self.ledger.limits().max_file_bytes), 0);
+                let allocated =
+                    rustix::fs::fstat(self.dir.open(&name, OFlags::RDONLY)?)?.st_blocks as u64 * 512;
+                let charge =
+                    self.charge_for(allocated.max(payload.size).min(self.ledger.limits().max_file_bytes), 0);
                 self.ledger.update(id, |entry| (entry.charge, entry.verified) = (charge, [true; 2]));
                 Ok(true)
             }

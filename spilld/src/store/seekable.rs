@@ -13,7 +13,7 @@ use super::dir::{checksum, file_name};
 use super::record::failed;
 use super::writing::Writing;
 use crate::access::digest;
-use crate::sys::{Opener, is_open_to};
+use crate::sys::has_writer;
 
 /// No event comes before a write has landed, so watching more closely would not make the cap exact.
 const INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
@@ -34,11 +34,13 @@ pub struct Watcher {
 impl Watcher {
     pub fn new(writing: Writing) -> Result<Self, Refusal> {
         let books = writing.books()?;
-        let file = books.dir.open(&file_name(writing.id, Part::Payload), OFlags::RDONLY).map_err(disk_trouble)?;
+        let file =
+            books.dir.open(&file_name(writing.id, Part::Payload), OFlags::RDONLY).map_err(disk_trouble)?;
         let record = books.snapshot(writing.id)?.record;
         drop(books);
-        is_open_to(Opener::Writer, &file).map_err(|error| {
-            let message = format!("the store's filesystem has no leases ({error}). Use a raw descriptor or a path");
+        has_writer(&file).map_err(|error| {
+            let message =
+                format!("the store's filesystem has no leases ({error}). Use a raw descriptor or a path");
             Code::Unavailable.because(message)
         })?;
         let failure = match record.state {
@@ -57,10 +59,12 @@ impl Watcher {
     fn watch(&mut self) -> io::Result<()> {
         while self.writing.check().is_ok() {
             // Asked first, so that the length read next is final if no writer is left.
-            let open = is_open_to(Opener::Writer, &self.file)?;
+            let open = has_writer(&self.file)?;
             self.follow(self.file.metadata()?.len())?;
             if !open {
                 let payload = checksum(&self.file, Extent::default(), self.size)?;
+                // Bytes that a query has seen may have been overwritten since.
+                self.writing.store.books().workers.forget(self.writing.id);
                 self.writing.end(payload, self.failure.as_deref());
                 break;
             }
@@ -97,7 +101,8 @@ impl Watcher {
             self.size = self.size.max(sizes.find(|&size| books.charge_for(size, 0) <= charge).unwrap_or(0));
         }
         // If the journal cannot take it now, sealing tries again.
-        let _ = self.writing.amend(|record| (record.payload.size, record.state) = (self.size, failed(&reason)));
+        let _ =
+            self.writing.amend(|record| (record.payload.size, record.state) = (self.size, failed(&reason)));
         self.failure = Some(reason);
     }
 

@@ -10,13 +10,13 @@ use rustix::fs::FallocateFlags;
 use spill_proto::{Code, Id, Part, Refusal, State};
 use tokio::sync::watch;
 
+use super::Store;
 use super::books::{Books, disk_trouble};
 use super::dir::{allocate, file_name};
 use super::eviction::Claim;
 use super::journal::Event;
 use super::ledger::Entry;
 use super::record::{Extent, Record, failed};
-use super::Store;
 use crate::clock::Time;
 
 /// How requests reach the thread that writes a result, and hear from it.
@@ -57,7 +57,12 @@ pub struct Writing {
 
 impl Books {
     /// Charges for a new result and creates its file.
-    pub fn begin(&mut self, record: Record, charge: u64, control: Control) -> Result<(File, Arc<Control>), Refusal> {
+    pub fn begin(
+        &mut self,
+        record: Record,
+        charge: u64,
+        control: Control,
+    ) -> Result<(File, Arc<Control>), Refusal> {
         let id = record.id;
         self.make_room(Claim { uid: record.owner.uid, id, bytes: charge })?;
         let file = self.dir.create(&file_name(id, Part::Payload)).map_err(disk_trouble)?;
@@ -107,7 +112,9 @@ impl Writing {
     pub fn reserve(&self, file: &File, from: u64, size: u64) -> Result<(), Refusal> {
         let mut books = self.books()?;
         let charge = books.charge_for(size, 0);
-        let Some(entry) = books.ledger.get(self.id).filter(|entry| entry.charge < charge) else { return Ok(()) };
+        let Some(entry) = books.ledger.get(self.id).filter(|entry| entry.charge < charge) else {
+            return Ok(());
+        };
         let claim = Claim { uid: entry.record.owner.uid, id: self.id, bytes: charge - entry.charge };
         books.make_room(claim)?;
         books.ledger.update(self.id, |entry| entry.charge = charge);
