@@ -13,7 +13,7 @@
 //! assert_eq!(text, b"one\ntwo");
 //! ```
 
-mod block;
+pub(crate) mod block;
 mod escape;
 mod scan;
 mod string;

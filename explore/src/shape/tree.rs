@@ -1,0 +1,220 @@
+//! What is known about each path, in bounded memory.
+
+use std::borrow::Cow;
+use std::ops::{Index, IndexMut};
+
+use foldhash::HashMap;
+
+use crate::json::Scalar;
+
+/// Paths nest no deeper than this, which also bounds every recursion over a shape.
+const MAX_DEPTH: u8 = 40;
+const MAX_NODES: usize = 16 << 10;
+/// An enumeration has at most this many values, each at most this long.
+const MAX_VALUES: usize = 12;
+const MAX_VALUE_LEN: usize = 64;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NodeId(pub u32);
+
+/// No node. Whatever is past the limits is counted here and never shown.
+pub const NOWHERE: NodeId = NodeId(0);
+pub const ROOT: NodeId = NodeId(1);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    False,
+    True,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl Kind {
+    pub const ALL: [Self; 7] =
+        [Self::Object, Self::Array, Self::String, Self::Number, Self::True, Self::False, Self::Null];
+}
+
+impl From<Scalar> for Kind {
+    #[inline(always)]
+    fn from(scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Null => Self::Null,
+            Scalar::False => Self::False,
+            Scalar::True => Self::True,
+            Scalar::Number => Self::Number,
+            Scalar::String => Self::String,
+        }
+    }
+}
+
+/// A key or value as it is written, made quick to compare.
+#[derive(Clone, Copy, Default)]
+pub struct Token<'a> {
+    head: u128,
+    pub text: &'a [u8],
+}
+
+impl<'a> Token<'a> {
+    /// The first `len` bytes of `rest`.
+    #[inline(always)]
+    pub fn new(rest: &'a [u8], len: usize) -> Self {
+        const MASKS: [u128; 17] = {
+            let (mut masks, mut len) = ([0; 17], 1);
+            while len <= 16 {
+                masks[len] = u128::MAX >> (128 - 8 * len);
+                len += 1;
+            }
+            masks
+        };
+        let head = rest.first_chunk().copied().unwrap_or_else(|| crate::json::block::padded(rest));
+        Self { head: u128::from_le_bytes(head) & MASKS[len.min(16)], text: &rest[..len] }
+    }
+}
+
+impl PartialEq for Token<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let len = self.text.len();
+        self.head == other.head
+            && len == other.text.len()
+            && (len <= 16
+                || self.text.last_chunk::<16>() == other.text.last_chunk()
+                    && (len <= 32 || self.text == other.text))
+    }
+}
+
+/// How often something occurred, and where the first record that has it starts.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub count: usize,
+    pub record: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: Self) {
+        if self.count == 0 {
+            self.record = other.record;
+        }
+        self.count += other.count;
+    }
+}
+
+/// Which of an object's keys are not told apart.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Folded {
+    #[default]
+    None,
+    Ids,
+    All,
+}
+
+#[derive(Default)]
+pub struct Node<'a> {
+    /// The key that leads here, decoded. For folded keys, the first of them.
+    pub name: Cow<'a, [u8]>,
+    pub depth: u8,
+    pub count: usize,
+    pub kinds: [Tally; 7],
+    /// The distinct strings and numbers. Once `varied`, only the first few.
+    pub values: Vec<(Token<'a>, Tally)>,
+    pub varied: bool,
+    pub longest: &'a [u8],
+
+    /// Of the arrays here: their elements, and their least and greatest length.
+    pub items: NodeId,
+    pub lengths: Option<(usize, usize)>,
+
+    /// Of the objects here: their fields in order of appearance, and the values of their folded keys.
+    pub fields: Vec<NodeId>,
+    pub by_name: HashMap<Cow<'a, [u8]>, NodeId>,
+    pub folded: Folded,
+    pub entries: NodeId,
+
+    /// Records repeat their keys in order. This node's key, and which field came first in it and next after it.
+    pub key: Token<'a>,
+    pub first: NodeId,
+    pub next: NodeId,
+}
+
+impl<'a> Node<'a> {
+    pub fn of(&self, kind: Kind) -> usize {
+        self.kinds[kind as usize].count
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = NodeId> {
+        self.fields.iter().copied().chain([self.entries, self.items]).filter(|&child| child != NOWHERE)
+    }
+
+    pub fn add_value(&mut self, value: Token<'a>, tally: Tally) {
+        if let Some((_, known)) = self.values.iter_mut().find(|(known, _)| *known == value) {
+            return known.add(tally);
+        }
+        self.varied |= self.values.len() == MAX_VALUES || value.text.len() > MAX_VALUE_LEN;
+        if !self.varied || self.values.is_empty() {
+            self.values.push((value, tally));
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_lengths(&mut self, (least, most): (usize, usize)) {
+        self.lengths =
+            Some(self.lengths.map_or((least, most), |known| (known.0.min(least), known.1.max(most))));
+    }
+}
+
+pub struct Shape<'a> {
+    /// The JSON that this is the shape of.
+    pub json: &'a [u8],
+    nodes: Vec<Node<'a>>,
+    free: Vec<NodeId>,
+}
+
+impl<'a> Shape<'a> {
+    pub fn new(json: &'a [u8]) -> Self {
+        let nowhere = Node { depth: MAX_DEPTH, folded: Folded::All, varied: true, ..Node::default() };
+        Self { json, nodes: vec![nowhere, Node::default()], free: Vec::new() }
+    }
+
+    /// Whether there was more depth or variety than is kept track of.
+    pub fn is_partial(&self) -> bool {
+        self[NOWHERE].count > 0
+    }
+
+    /// A new node below `parent`, or [`NOWHERE`].
+    pub fn create(&mut self, parent: NodeId, name: Cow<'a, [u8]>) -> NodeId {
+        let depth = self[parent].depth + 1;
+        if depth > MAX_DEPTH || self.free.is_empty() && self.nodes.len() == MAX_NODES {
+            return NOWHERE;
+        }
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.nodes.push(Node::default());
+            NodeId(self.nodes.len() as u32 - 1)
+        });
+        self[id] = Node { name, depth, ..Node::default() };
+        id
+    }
+
+    pub fn remove(&mut self, id: NodeId) -> Node<'a> {
+        self.free.push(id);
+        std::mem::take(&mut self[id])
+    }
+}
+
+impl<'a> Index<NodeId> for Shape<'a> {
+    type Output = Node<'a>;
+
+    #[inline(always)]
+    fn index(&self, id: NodeId) -> &Node<'a> {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl IndexMut<NodeId> for Shape<'_> {
+    #[inline(always)]
+    fn index_mut(&mut self, id: NodeId) -> &mut Self::Output {
+        &mut self.nodes[id.0 as usize]
+    }
+}
