@@ -10,6 +10,9 @@
 //! assert_eq!(error.to_string(), "config.toml:2: unknown key `spill.tll`; the nearest valid key is `ttl`");
 //! ```
 
+mod archive;
+mod cluster;
+mod http;
 mod paths;
 mod spill;
 mod table;
@@ -17,7 +20,10 @@ mod table;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use paths::{SYSTEM_CONFIG, SYSTEM_SOCKET, UserPaths};
+pub use archive::{Archive, Credentials};
+pub use cluster::{Cluster, Peer};
+pub use http::{Http, KeyPair, Token};
+pub use paths::{SYSTEM_CONFIG, SYSTEM_SOCKET, SYSTEM_STORE, UserPaths};
 pub use spill::{DaemonChoice, Spill, Store};
 use table::Table;
 
@@ -41,6 +47,9 @@ pub enum Unknown {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
     pub spill: Spill,
+    pub http: Http,
+    pub cluster: Option<Cluster>,
+    pub archive: Option<Archive>,
 }
 
 impl Config {
@@ -60,7 +69,17 @@ impl Config {
     /// `file` is only for messages.
     pub fn parse(text: &str, file: &Path, unknown: Unknown) -> Result<Self, Error> {
         Table::read_root(text, file, unknown, |root| {
-            Ok(Self { spill: root.table("spill", Spill::read)?.unwrap_or_default() })
+            let spill = root.table("spill", Spill::read)?.unwrap_or_default();
+            if unknown == Unknown::Ignore {
+                // The rest is the daemon's alone, and may take values that this version cannot judge.
+                return Ok(Self { spill, ..Self::default() });
+            }
+            Ok(Self {
+                spill,
+                http: root.table("http", Http::read)?.unwrap_or_default(),
+                cluster: root.table("cluster", Cluster::read)?,
+                archive: root.table("archive", Archive::read)?,
+            })
         })
     }
 }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 
 pub const SYSTEM_SOCKET: &str = "/run/spilld/spilld.sock";
+pub const SYSTEM_STORE: &str = "/var/lib/spilld";
 pub const SYSTEM_CONFIG: &str = "/etc/spill/config.toml";
 
 /// Where a user's own daemon keeps things.

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::table::Table;
 
 const MIB: u64 = 1 << 20;
-const STORE_KEYS: [&str; 9] = [
+const STORE_KEYS: [&str; 12] = [
     "dir",
     "ttl",
     "max_age",
@@ -18,6 +18,9 @@ const STORE_KEYS: [&str; 9] = [
     "max_file_mib",
     "max_total_mib",
     "min_free_mib",
+    "max_entries",
+    "max_connections",
+    "max_writers",
     "trusted_users",
 ];
 
@@ -48,6 +51,10 @@ pub struct Store {
     pub max_file_bytes: u64,
     pub max_total_bytes: u64,
     pub min_free_bytes: u64,
+    /// This cap and the next two are for each user.
+    pub max_entries: u64,
+    pub max_connections: u64,
+    pub max_writers: u64,
     /// User names, or uids in digits.
     pub trusted_users: Vec<String>,
 }
@@ -63,6 +70,9 @@ impl Default for Store {
             max_file_bytes: 64 * MIB,
             max_total_bytes: 512 * MIB,
             min_free_bytes: 64 * MIB,
+            max_entries: 65_536,
+            max_connections: 2048,
+            max_writers: 128,
             trusted_users: Vec::new(),
         }
     }
@@ -101,6 +111,9 @@ fn read_store(table: &mut Table) -> Result<Store, Error> {
         max_file_bytes,
         max_total_bytes,
         min_free_bytes: table.size("min_free_mib", MIB)?.unwrap_or(default.min_free_bytes),
+        max_entries: table.size("max_entries", 1)?.unwrap_or(default.max_entries),
+        max_connections: table.size("max_connections", 1)?.unwrap_or(default.max_connections),
+        max_writers: table.size("max_writers", 1)?.unwrap_or(default.max_writers),
         trusted_users: table.names("trusted_users")?,
     })
 }

@@ -93,9 +93,38 @@ impl<'a> Table<'a> {
         self.get(key, "a string", |value| value.as_str().map(String::from))
     }
 
-    /// An array of names, in which a number stands for its digits.
+    /// A string that `parse` accepts.
+    pub fn parsed<T>(
+        &mut self,
+        key: &'a str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        self.get(key, expected, |value| parse(value.as_str()?))
+    }
+
+    /// Reads a key that cannot be left out. A misspelling of it is reported as such.
+    pub fn required<T>(
+        &mut self,
+        key: &'a str,
+        read: impl FnOnce(&mut Self, &'a str) -> Result<Option<T>, Error>,
+    ) -> Result<T, Error> {
+        read(self, key)?.ok_or_else(|| {
+            let unread = self.entries.keys().map(|other| other.get_ref().as_ref());
+            let mut unread = unread.filter(|other| !self.known.contains(other));
+            match unread.find(|other| strsim::damerau_levenshtein(other, key) <= 2) {
+                Some(typo) => self.error(typo, format!("is unknown; the nearest valid key is `{key}`")),
+                None => self.error(key, "is missing"),
+            }
+        })
+    }
+
+    /// A name, for which a number stands for its digits.
+    pub fn name(&mut self, key: &'a str) -> Result<Option<String>, Error> {
+        self.get(key, "a user name or a uid", name)
+    }
+
     pub fn names(&mut self, key: &'a str) -> Result<Vec<String>, Error> {
-        let name = |value: &DeValue| value.as_str().map(String::from).or(whole(value).map(|n| n.to_string()));
         let names = |value: &DeValue| value.as_array()?.iter().map(|item| name(item.get_ref())).collect();
         Ok(self.get(key, "an array of names", names)?.unwrap_or_default())
     }
@@ -143,6 +172,26 @@ impl<'a> Table<'a> {
         self.child(key, span, entries).read(read).map(Some)
     }
 
+    /// An array of tables: `[[key]]`.
+    pub fn tables<T>(
+        &mut self,
+        key: &'a str,
+        read: impl Fn(&mut Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let expected = format!("written as [[{}{key}]]", self.prefix);
+        let tables = |value: &'a DeValue<'a>| -> Option<Vec<_>> {
+            value.as_array()?.iter().map(|item| Some((item.span(), item.get_ref().as_table()?))).collect()
+        };
+        let tables = self.get(key, &expected, tables)?.unwrap_or_default();
+        tables.into_iter().map(|(span, entries)| self.child(key, span, entries).read(&read)).collect()
+    }
+
+    /// Reads every entry as a name.
+    pub fn each_name(&mut self) -> Result<Vec<(String, String)>, Error> {
+        let keys = self.entries.keys().map(|key| key.get_ref().as_ref());
+        keys.map(|key: &'a str| Ok((key.into(), self.required(key, Self::name)?))).collect()
+    }
+
     /// Reads every entry as a table, in the file's order.
     pub fn each_table<T>(
         &mut self,
@@ -158,6 +207,10 @@ impl<'a> Table<'a> {
         let prefix = format!("{}{}.", self.prefix, key.escape_debug());
         Self { source: self.source, prefix, span, entries, known: Vec::new() }
     }
+}
+
+fn name(value: &DeValue) -> Option<String> {
+    value.as_str().map(String::from).or(whole(value).map(|number| number.to_string()))
 }
 
 fn whole(value: &DeValue) -> Option<u64> {

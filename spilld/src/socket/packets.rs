@@ -1,0 +1,97 @@
+//! Packets in and out of one connection.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::os::fd::{AsFd, OwnedFd};
+use std::task::{Poll, ready};
+use std::time::Duration;
+
+use spill_proto::{Reply, Request, frame};
+use tokio_seqpacket::UnixSeqpacket;
+use tokio_seqpacket::ancillary::AncillaryMessageWriter;
+
+use crate::sys;
+
+/// How long a client may keep the daemon waiting in the middle of an operation.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+thread_local! {
+    /// A packet is used before its task yields, so connections need no buffers of their own.
+    static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; frame::MAX_PACKET].into());
+}
+
+pub struct Packets {
+    socket: UnixSeqpacket,
+    sent_descriptor: bool,
+}
+
+pub fn malformed(error: frame::Error) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, error)
+}
+
+impl Packets {
+    pub fn new(socket: UnixSeqpacket) -> Self {
+        Self { socket, sent_descriptor: false }
+    }
+
+    /// Hands the next packet to `take`. The kernel closes any descriptors that came with it.
+    pub async fn receive<T>(&self, mut take: impl FnMut(&[u8]) -> io::Result<T>) -> io::Result<T> {
+        poll_fn(|context| {
+            BUFFER.with_borrow_mut(|buffer| {
+                let received = ready!(self.socket.poll_recv(context, buffer))?;
+                Poll::Ready(match received.bytes_read() {
+                    0 => Err(io::ErrorKind::UnexpectedEof.into()),
+                    _ if received.truncated() => Err(malformed(frame::Error::TooLong(frame::MAX_BODY))),
+                    len => take(&buffer[..len]),
+                })
+            })
+        })
+        .await
+    }
+
+    pub async fn request(&self) -> io::Result<Request> {
+        self.receive(|packet| {
+            let request = frame::Decoder::new(frame::MAX_REQUEST).push(packet);
+            request.and_then(|request| request.ok_or(frame::Error::Unexpected)).map_err(malformed)
+        })
+        .await
+    }
+
+    pub async fn hung_up(&self) {
+        if self.socket.peek(&mut [0]).await.is_ok_and(|next| next.bytes_read() > 0) {
+            std::future::pending().await
+        }
+    }
+
+    pub async fn send(&mut self, reply: Reply, mut descriptor: Option<OwnedFd>) -> io::Result<()> {
+        let packets = frame::encode(&reply);
+        drop(reply);
+        for packet in packets {
+            let mut space = [0; 64];
+            let mut ancillary = AncillaryMessageWriter::new(&mut space);
+            let descriptor = descriptor.take();
+            if let Some(descriptor) = &descriptor {
+                ancillary.add_fds([descriptor.as_fd()]).map_err(io::Error::other)?;
+                self.sent_descriptor = true;
+            }
+            let slices = [IoSlice::new(&packet)];
+            tokio::time::timeout(PATIENCE, self.socket.send_vectored_with_ancillary(&slices, &mut ancillary))
+                .await??;
+        }
+        Ok(())
+    }
+
+    /// Returns once the client has taken the last descriptor, or closed its end.
+    ///
+    /// Descriptors in flight count against the sender, even after it has closed the connection. Waiting here
+    /// keeps them to one a connection, so the cap on a user's connections caps these too.
+    pub async fn descriptor_taken(&mut self) {
+        let mut pause = Duration::from_millis(1);
+        while self.sent_descriptor && sys::has_unread_output(&self.socket) {
+            tokio::time::sleep(pause).await;
+            pause = (2 * pause).min(Duration::from_secs(1));
+        }
+        self.sent_descriptor = false;
+    }
+}

@@ -1,0 +1,216 @@
+//! One client's connection: a greeting, then one request and its reply at a time.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use spill_proto::{
+    Caller, Code, Id, Info, Label, PROTOCOLS, Part, Query, Refusal, Reply, Request, Saving, frame,
+};
+
+use super::packets::{PATIENCE, Packets, malformed};
+use crate::access::{Access, Party};
+use crate::daemon::{Daemon, VERSION};
+use crate::settings::is_administrator;
+use crate::slots::Slot;
+use crate::store::{Put, Record, Snapshot, Writer};
+
+/// How many pages and lists one user may have in the daemon's memory. Further requests wait.
+const MAX_LARGE_REPLIES: u64 = 16;
+
+type Answer = Result<(Reply, Option<OwnedFd>), Refusal>;
+
+struct Session {
+    daemon: Arc<Daemon>,
+    packets: Packets,
+    uid: u32,
+    /// Whether the two sides have a protocol version in common.
+    agreed: bool,
+}
+
+pub async fn run(daemon: Arc<Daemon>, packets: Packets, uid: u32, _slot: Slot) {
+    let mut session = Session { daemon, packets, uid, agreed: false };
+    if let Err(error) = session.serve().await
+        && matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::TimedOut)
+    {
+        tracing::info!(uid, "closing a connection: {error}");
+    }
+    session.packets.descriptor_taken().await;
+}
+
+impl Session {
+    async fn serve(&mut self) -> io::Result<()> {
+        let mut reloaded = self.daemon.reloaded.subscribe();
+        loop {
+            let request = tokio::select! {
+                biased;
+                request = self.packets.request() => request?,
+                // Clients fetch the settings when they connect.
+                _ = reloaded.changed(), if self.agreed => return Ok(()),
+            };
+            self.packets.descriptor_taken().await;
+            // Boxed, so that an idle connection does not carry the state of the largest operation.
+            Box::pin(self.handle(request)).await?;
+        }
+    }
+
+    async fn handle(&mut self, request: Request) -> io::Result<()> {
+        let mut _room = None;
+        let answer = match request {
+            Request::Hello { protocols } => {
+                self.agreed = PROTOCOLS.agree(protocols).is_some();
+                Ok((
+                    Reply::Hello { protocols: PROTOCOLS, version: VERSION.into(), pid: std::process::id() },
+                    None,
+                ))
+            }
+            Request::Stop if is_administrator(self.uid) => {
+                let sent = self.packets.send(Reply::Done, None).await;
+                self.daemon.stop.notify_one();
+                return sent;
+            }
+            Request::Stop => Err(Code::Denied.because("only root and the daemon's own user may stop it")),
+            _ if !self.agreed => return Err(malformed(frame::Error::Unexpected)),
+            Request::Put { caller, label, nonce, size, recipe_size } => {
+                let stored = self.put(&caller, label, nonce, [size, recipe_size]).await?;
+                stored.map(|snapshot| (Reply::Info(self.info(&caller, &snapshot)), None))
+            }
+            request => {
+                let work = async {
+                    if matches!(request, Request::Explore { .. } | Request::List { .. }) {
+                        _room = Some(self.daemon.large_replies.wait_for(self.uid, MAX_LARGE_REPLIES).await);
+                    }
+                    self.answer(request).await
+                };
+                tokio::select! {
+                    biased;
+                    answer = work => answer,
+                    () = self.packets.hung_up() => return Ok(()),
+                }
+            }
+        };
+        let (reply, descriptor) = answer.unwrap_or_else(|refusal| (Reply::Refused(refusal), None));
+        self.packets.send(reply, descriptor).await
+    }
+
+    async fn answer(&self, request: Request) -> Answer {
+        let (daemon, store) = (&self.daemon, &self.daemon.store);
+        let reply = match request {
+            Request::Create { caller, label, kind } => {
+                let (snapshot, descriptor) = daemon.create(self.party(&caller), label, kind)?;
+                return Ok((Reply::Info(self.info(&caller, &snapshot)), Some(descriptor)));
+            }
+            Request::Rewind { caller, id } => {
+                let slot = daemon.writer_slot(self.uid)?;
+                let (snapshot, descriptor) = store.rewind(&self.access(&caller), id, slot)?;
+                return Ok((Reply::Info(self.info(&caller, &snapshot)), Some(descriptor)));
+            }
+            Request::Open { caller, id, part } => {
+                let opened = daemon.open(&self.access(&caller), id, part).await?;
+                let size = opened.snapshot.record.extent(part).size;
+                let info = Info { size, ..self.info(&caller, &opened.snapshot) };
+                return Ok((Reply::Info(info), Some(opened.file.into())));
+            }
+            Request::Finish { caller, id, size } => {
+                let access = self.access(&caller);
+                store.finish(&access, id, size)?;
+                Reply::Info(self.info(&caller, &store.wait(&access, id, u64::MAX).await?))
+            }
+            Request::Wait { caller, id, beyond, timeout } => Reply::Info(
+                self.info(&caller, &daemon.wait(&self.access(&caller), id, beyond, timeout).await?),
+            ),
+            Request::Explore { caller, id, query } => self.explore(&caller, id, query).await?,
+            Request::List { caller } => {
+                let settings = daemon.settings();
+                let describe = |record: &Record, expires| Info {
+                    url: settings.url(&caller, record),
+                    ..record.info(expires)
+                };
+                Reply::List(store.list(self.party(&caller), describe))
+            }
+            Request::Remove { caller, id } => {
+                daemon.remove(&self.access(&caller), id).await.map(|()| Reply::Done)?
+            }
+            Request::Renew { caller, mut ids } => {
+                let access = self.access(&caller);
+                ids.retain(|&id| store.renew(&access, id).is_err());
+                Reply::Gone(ids)
+            }
+            Request::Tally(saving) => {
+                store.tally(self.uid, &saving);
+                Reply::Done
+            }
+            Request::Link { caller, id, lifetime } => {
+                Reply::Link(daemon.link(&self.access(&caller), id, lifetime).await?)
+            }
+            Request::Settings => Reply::Settings(daemon.settings().for_clients()),
+            Request::Status => Reply::Status(daemon.status(self.uid)),
+            Request::Hello { .. } | Request::Stop | Request::Put { .. } => {
+                unreachable!("`handle` takes these")
+            }
+        };
+        Ok((reply, None))
+    }
+
+    /// Takes in all the data even after a refusal, so that the connection stays in step.
+    async fn put(
+        &self,
+        caller: &Caller,
+        label: Label,
+        nonce: u128,
+        sizes: [u64; 2],
+    ) -> io::Result<Result<Snapshot, Refusal>> {
+        let record = Record::new(self.daemon.id_for(self.uid, nonce), self.party(caller), label, Writer::Put);
+        let mut put = self.daemon.store.put(record, sizes[0], sizes[1]);
+        for (part, mut left) in [Part::Payload, Part::Recipe].into_iter().zip(sizes) {
+            while left > 0 {
+                let packet = self.packets.receive(|packet| {
+                    let bytes = frame::data(packet).map_err(malformed)?;
+                    left = left
+                        .checked_sub(bytes.len() as u64)
+                        .ok_or(frame::Error::Unexpected)
+                        .map_err(malformed)?;
+                    if let Ok(Put::Begun(draft)) = &mut put
+                        && let Err(refusal) = draft.write(part, bytes)
+                    {
+                        put = Err(refusal);
+                    }
+                    Ok(())
+                });
+                tokio::time::timeout(PATIENCE, packet).await??;
+            }
+        }
+        let stored = put.and_then(|put| match put {
+            Put::Done(earlier) => Ok(*earlier),
+            Put::Begun(draft) => draft.commit(),
+        });
+        match &stored {
+            Ok(_) => self.daemon.workers.warm(self.uid),
+            Err(refusal) => tracing::info!(uid = self.uid, size = sizes[0], "refused a result: {refusal}"),
+        }
+        Ok(stored)
+    }
+
+    async fn explore(&self, caller: &Caller, id: Id, query: Query) -> Result<Reply, Refusal> {
+        let describe = |snapshot: &Snapshot| self.info(caller, snapshot);
+        let (snapshot, page) = self.daemon.explore(&self.access(caller), id, query, describe).await?;
+        if let Some(tool) = snapshot.record.label.tool.filter(|_| *caller != Caller::Owner) {
+            let image_bytes = page.image.as_ref().map_or(0, |image| image.bytes.len().div_ceil(3) * 4);
+            let shown_bytes = (page.status.len() + 1 + page.body.len() + image_bytes) as u64;
+            self.daemon.store.tally(self.uid, &Saving { tool, shown_bytes, ..Saving::default() });
+        }
+        Ok(Reply::Page(page))
+    }
+
+    fn party(&self, caller: &Caller) -> Party {
+        self.daemon.settings().party(self.uid, caller)
+    }
+
+    fn access(&self, caller: &Caller) -> Access {
+        Access::Party(self.party(caller))
+    }
+
+    fn info(&self, caller: &Caller, snapshot: &Snapshot) -> Info {
+        Info { url: self.daemon.settings().url(caller, &snapshot.record), ..snapshot.info() }
+    }
+}

@@ -1,0 +1,224 @@
+//! Keeps the ledger, the journal and the directory in step. All of it happens under the store's one lock.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::sync::Arc;
+
+use rustix::fs::{FlockOperation, OFlags, flock};
+use rustix::io::Errno;
+use spill_proto::{Code, Id, Part, Refusal};
+
+use super::dir::{Dir, file_name};
+use super::eviction::{Claim, Conditions, Shortage};
+use super::history::{Cause, History, Tombstone};
+use super::journal::{Event, Journal};
+use super::ledger::{Entry, INDEX_BYTES, Ledger};
+use super::writing::Control;
+use super::{MIB, Record, Snapshot};
+use crate::access::{Access, not_found};
+use crate::clock::Time;
+use crate::query::Workers;
+
+pub struct Books {
+    pub dir: Dir,
+    pub ledger: Ledger,
+    pub journal: Journal,
+    pub history: History,
+    /// For each result that is being written.
+    pub writers: HashMap<Id, Arc<Control>>,
+    /// Removals that have yet to reach the archive.
+    pub withdrawals: BTreeSet<Id>,
+    pub workers: Workers,
+    pub block_bytes: u64,
+    /// How many results have gone since the start, by `Cause`.
+    pub losses: [u64; 3],
+}
+
+impl Books {
+    /// The result, if `access` may see it and it has not expired.
+    pub fn find(&mut self, access: &Access, id: Id) -> Result<&Entry, Refusal> {
+        let Some(entry) =
+            self.ledger.get(id).filter(|it| it.record.is_visible() && access.admits(&it.record))
+        else {
+            return Err(self.history.fate(access, id).unwrap_or_else(|| not_found(id)));
+        };
+        if self.ledger.expires(&entry.record) <= Time::now() {
+            let refusal = Tombstone::new(&entry.record, Cause::Expired).refusal();
+            self.sweep();
+            return Err(refusal);
+        }
+        self.ledger.get(id).ok_or_else(|| not_found(id))
+    }
+
+    pub fn snapshot(&self, id: Id) -> Result<Snapshot, Refusal> {
+        let record = &self.ledger.get(id).ok_or_else(|| not_found(id))?.record;
+        Ok(Snapshot { expires: self.ledger.expires(record), record: record.clone() })
+    }
+
+    /// The most disk space that a result with files of these sizes can take.
+    pub fn charge_for(&self, payload: u64, recipe: u64) -> u64 {
+        let blocks = |bytes: u64| bytes.div_ceil(self.block_bytes).saturating_mul(self.block_bytes);
+        // Past the four extents that fit in an inode, a scattered file needs blocks to list them in.
+        let map = |size: u64| if size > 4 * self.block_bytes { blocks(size / 256) } else { 0 };
+        [blocks(payload), map(payload), blocks(recipe), map(recipe)]
+            .into_iter()
+            .fold(INDEX_BYTES, u64::saturating_add)
+    }
+
+    /// The journal's room for history, which belongs to no result.
+    fn history_bytes(&self) -> u64 {
+        (self.ledger.limits().max_total_bytes / 256).clamp(64 << 10, 4 * MIB)
+    }
+
+    pub fn overhead_bytes(&self) -> io::Result<u64> {
+        // The directory and two journals may each spill into one more block.
+        Ok(self.history_bytes() + self.dir.own_bytes()? + 3 * self.block_bytes)
+    }
+
+    /// Readers are given a descriptor with a shared lock, which lasts until they close it.
+    fn is_open(&self, id: Id) -> bool {
+        let file = self.dir.open(&file_name(id, Part::Payload), OFlags::RDONLY);
+        file.is_ok_and(|file| flock(file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK))
+    }
+
+    pub fn check_size(&self, size: u64) -> Result<(), Refusal> {
+        let cap = self.ledger.limits().max_file_bytes;
+        if size > cap { Err(over_cap(cap)) } else { Ok(()) }
+    }
+
+    /// Evicts until `claim` fits. The caller charges it before letting go of the lock.
+    pub fn make_room(&mut self, claim: Claim) -> Result<(), Refusal> {
+        let conditions = Conditions {
+            now: Time::now(),
+            free_bytes: self.dir.free_bytes().map_err(disk_trouble)?,
+            overhead_bytes: self.overhead_bytes().map_err(disk_trouble)?,
+            is_open: &|id| self.is_open(id),
+        };
+        let victims = self.ledger.plan(claim, &conditions).map_err(|shortage| self.explain(shortage))?;
+        victims.into_iter().for_each(|(id, cause)| self.delete(id, Some(cause)));
+        Ok(())
+    }
+
+    fn explain(&self, shortage: Shortage) -> Refusal {
+        let limits = self.ledger.limits();
+        let (total, free) = (limits.max_total_bytes / MIB, limits.min_free_bytes / MIB);
+        match shortage {
+            Shortage::Never => Code::TooLarge.because(format!(
+                "with its index entry, the result is larger than the whole store (max_total_mib = {total}). \
+                 Ask for less, or raise that setting"
+            )),
+            Shortage::Store => Code::Full.because(format!(
+                "the store is full (max_total_mib = {total}) of results that are in use or are other users' \
+                 share. Try again shortly, or raise that setting"
+            )),
+            Shortage::Disk => Code::Full.because(format!(
+                "the disk that holds the store is too full (min_free_mib = {free}). Free some space on it"
+            )),
+            Shortage::Entries => Code::Limit.because(format!(
+                "all of your results are in use (max_entries = {}). Try again shortly",
+                limits.max_entries
+            )),
+        }
+    }
+
+    /// With a cause, the owner can learn later what happened.
+    pub fn delete(&mut self, id: Id, cause: Option<Cause>) {
+        let Some(entry) = self.ledger.remove(id) else { return };
+        let record = entry.record;
+        if let Some(control) = self.writers.remove(&id) {
+            control.end();
+        }
+        self.workers.forget(id);
+        self.dir.destroy(&file_name(id, Part::Payload));
+        if record.recipe.size > 0 || record.is_draft() {
+            self.dir.destroy(&file_name(id, Part::Recipe));
+        }
+        if let Some(cause) = cause.filter(|_| record.is_visible()) {
+            tracing::debug!(%id, ?cause, "dropped a result");
+            self.losses[cause as usize] += 1;
+            let tombstone = Tombstone::new(&record, cause);
+            self.history.bury(tombstone.clone());
+            self.note(&Event::Lost(Cow::Owned(tombstone)));
+        } else if !record.is_draft() {
+            self.note(&Event::Removed(id));
+        }
+    }
+
+    /// Deletes what has expired, and what a lowered cap no longer has room for.
+    pub fn sweep(&mut self) {
+        let now = Time::now();
+        let conditions =
+            Conditions { now, free_bytes: 0, overhead_bytes: 0, is_open: &|id| self.is_open(id) };
+        let unread = self.ledger.expired(now).filter(|entry| !conditions.is_being_read(entry));
+        for id in unread.map(|entry| entry.record.id).collect::<Vec<_>>() {
+            self.delete(id, Some(Cause::Expired));
+        }
+        // The directory grows a little past what the last claim saw, which is no reason to evict.
+        let overhead_bytes = self.overhead_bytes().unwrap_or_default().saturating_sub(3 * self.block_bytes);
+        while let Some(id) = self.ledger.surplus(overhead_bytes) {
+            self.delete(id, Some(Cause::Evicted));
+        }
+    }
+
+    /// Restarts the `ttl`. A read also counts as use.
+    pub fn touch(&mut self, id: Id, read: bool) {
+        let now = Time::now();
+        let touched = self.ledger.update(id, |entry| {
+            entry.record.renewed = now;
+            if read {
+                (entry.record.used, entry.opened) = (now, now);
+            }
+            Event::Touched { id, used: entry.record.used, renewed: now }
+        });
+        touched.inspect(|event| self.note(event));
+    }
+
+    /// Writes the record to the journal. Only after this may a client be told that it is stored.
+    pub fn persist(&mut self, id: Id) -> io::Result<()> {
+        if let Some(entry) = self.ledger.get(id) {
+            self.journal.append(&Event::Stored(Cow::Borrowed(&entry.record)))?;
+        }
+        self.tidy_journal();
+        Ok(())
+    }
+
+    /// Journals a change that is already in the books, and that recovery can do without.
+    pub fn note(&mut self, event: &Event) {
+        if let Err(error) = self.journal.append(event) {
+            tracing::debug!("cannot write to the journal: {error}");
+        }
+        self.tidy_journal();
+    }
+
+    pub fn tidy_journal(&mut self) {
+        if !self.journal.is_due(self.history_bytes() + self.ledger.count() * INDEX_BYTES) {
+            return;
+        }
+        let withdrawals = self.withdrawals.iter().map(|&id| Event::Withdrawing(id));
+        let mut room = self.history_bytes() / 4;
+        let fits = |frame: &Vec<u8>| room.checked_sub(frame.len() as u64).map(|left| room = left).is_some();
+        let history: Vec<_> =
+            withdrawals.chain(self.history.events()).map(|event| event.encode()).take_while(fits).collect();
+        let records = self.ledger.records().filter(|record| !record.is_draft());
+        let records = records.map(|record: &Record| Event::Stored(Cow::Borrowed(record)).encode());
+        self.journal.rewrite(&self.dir, history.into_iter().rev().chain(records));
+    }
+}
+
+pub fn over_cap(cap: u64) -> Refusal {
+    Code::TooLarge.because(format!(
+        "the result is over the cap of {} MiB for one result (max_file_mib). Ask for less, or raise that setting",
+        cap / MIB
+    ))
+}
+
+pub fn disk_trouble(error: io::Error) -> Refusal {
+    tracing::warn!("cannot use the store: {error}");
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            Code::Full.because("the disk that holds the store is full. Free some space on it")
+        }
+        _ => Code::Unavailable.because(format!("the daemon cannot use its store: {error}. See its log")),
+    }
+}
