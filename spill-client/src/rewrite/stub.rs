@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use spill_explore::json;
+use spill_explore::{Overview, json, overview};
 use spill_proto::{Format, Id, Info, State};
 
 use super::layout::Layout;
@@ -293,16 +293,4 @@ fn as_unicode(mut json: Vec<u8>) -> String {
         json[checked] = b'?';
     }
     String::from_utf8_lossy(&json).into_owned()
-}
-
-pub struct Overview {
-    format: Format,
-    lines: u64,
-    preview: String,
-}
-
-fn overview(bytes: &[u8], declared: Option<&Format>, budget: usize) -> Overview {
-    let preview = clip(&json::lossy(&bytes[..bytes.len().min(budget)]), budget);
-    let lines = memchr::memchr_iter(b'\n', bytes).count() as u64;
-    Overview { format: declared.cloned().unwrap_or(Format::Text), lines, preview }
 }

@@ -51,7 +51,7 @@ impl Session {
         let host = host.as_deref();
         match kind {
             Kind::ToolCall { tool } => {
-                let result = message.get("result");
+                let result = message.get("result").filter(|result| result.get("content").is_none());
                 let handle = result.map(|result| result.get("task").unwrap_or(result));
                 if let Some((handle, task)) =
                     handle.and_then(|handle| Some((handle, handle.text_of("taskId")?)))

@@ -1,0 +1,193 @@
+//! The test as the HTTP client, in front of a remote server or a command.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use super::{EVENTS, JSON, Message, Remote};
+use crate::support::{Home, PATIENCE, Peer, id_of, log, text_of, text_result};
+
+const ANN: &str = "authorization: Bearer ann\r\n";
+const BOB: &str = "authorization: Bearer bob\r\n";
+
+struct Listening {
+    process: Child,
+    address: String,
+}
+
+impl Listening {
+    fn start(home: &Home, flags: &[&str]) -> Self {
+        let mut process =
+            home.spill(&[&["wrap", "--listen", "0"], flags].concat()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(process.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+        Self { process, address: line.split('/').nth(2).expect(&line).into() }
+    }
+
+    /// In front of a command whose every process is played by the test.
+    fn with_command(home: &Home) -> (Self, impl Fn() -> Peer) {
+        let (tokens, remote) = (home.file("tokens", "ann\nbob\n"), Remote::new());
+        let connect = format!(
+            "exec 3<>/dev/tcp/127.0.0.1/{} 4<&0; cat <&4 >&3 & exec cat <&3",
+            remote.0.local_addr().unwrap().port()
+        );
+        let next_process = move || {
+            let stream = remote.0.accept().unwrap().0;
+            Peer::new(stream.try_clone().unwrap(), stream)
+        };
+        (
+            Self::start(home, &["--token-file", tokens.to_str().unwrap(), "--", "bash", "-c", &connect]),
+            next_process,
+        )
+    }
+
+    fn send(&self, method: &str, headers: &str, body: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let host =
+            if headers.contains("host:") { String::new() } else { format!("host: {}\r\n", self.address) };
+        let request = format!(
+            "{method} /mcp HTTP/1.1\r\n{host}{JSON}content-length: {}\r\n{headers}\r\n{body}",
+            body.len()
+        );
+        stream.write_all(request.as_bytes()).unwrap();
+        stream
+    }
+
+    fn post(&self, headers: &str, method: &str, params: Value) -> TcpStream {
+        self.send(
+            "POST",
+            headers,
+            &json!({ "jsonrpc": "2.0", "id": "x", "method": method, "params": params }).to_string(),
+        )
+    }
+
+    fn stat(&self, headers: &str, id: &str) -> String {
+        let call = json!({ "name": "spill_explore", "arguments": { "id": id } });
+        text_of(&Message::read(self.post(headers, "tools/call", call)).json()["result"])
+    }
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn large_reply() -> Value {
+    json!({ "id": "x", "result": text_result(&log(2000, None)) })
+}
+
+#[test]
+fn events_pass_one_by_one_and_each_credential_sees_only_its_own_spills() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let proxy = Listening::start(&home, &["--url", &remote.url()]);
+    let sent = proxy.post(&format!("{ANN}mcp-param-x: 1\r\n"), "tools/call", json!({ "name": "t" }));
+    let (request, _) = remote.post();
+    assert_eq!(
+        [request.header("authorization"), request.header("mcp-param-x")],
+        [Some("bearer ann"), Some("1")]
+    );
+    let mut request = request.respond("200 OK", EVENTS, ": alive\n\n");
+    let mut response = Message::read(sent);
+    assert_eq!(response.chunk(), ": alive\n\n");
+    request.write(&format!("id: e1\nretry: 5\ndata: {}\n\n", large_reply()));
+    let event = response.chunk();
+    let id = id_of(
+        &serde_json::from_str::<Value>(event.strip_prefix("id: e1\nretry: 5\ndata: ").unwrap()).unwrap()["result"],
+    );
+    assert!(proxy.stat(ANN, &id).contains("\"lines\":2000"));
+    assert!(proxy.stat(BOB, &id).starts_with("not_found") && proxy.stat("", &id).starts_with("not_found"));
+}
+
+#[test]
+fn statuses_pass_and_a_resumed_stream_is_rewritten_for_the_right_tool() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let (proxy, session) = (Listening::start(&home, &["--url", &remote.url()]), "mcp-session-id: s\r\n");
+    let sent = proxy.post(session, "tools/call", json!({ "name": "slow" }));
+    remote.post().0.respond("200 OK", EVENTS, "id: e1\ndata:\n\n");
+    Message::read(sent).chunk();
+    let sent = proxy.send("GET", &format!("{session}last-event-id: e1\r\n"), "");
+    remote.accept().respond("200 OK", EVENTS, &format!("data: {}\n\n", large_reply()));
+    id_of(&Message::read(sent).event()["result"]);
+    assert_eq!(home.client().list().unwrap()[0].label.tool.as_deref(), Some("slow"));
+
+    let sent = proxy.send("DELETE", session, "");
+    remote.accept().respond("401 No", "www-authenticate: Bearer realm=r\r\n", "{\"why\":1}");
+    let mut response = Message::read(sent);
+    assert_eq!((response.status(), response.header("www-authenticate")), ("401", Some("bearer realm=r")));
+    assert_eq!(response.json(), json!({ "why": 1 }));
+}
+
+#[test]
+fn a_foreign_host_or_origin_and_a_wrong_token_are_refused() {
+    let home = Home::new();
+    let (proxy, _) = Listening::with_command(&home);
+    for (headers, status) in [
+        (format!("{ANN}host: evil.example\r\n"), "403"),
+        (format!("{ANN}origin: https://evil.example\r\n"), "403"),
+        ("authorization: Bearer eve\r\n".into(), "401"),
+        (String::new(), "401"),
+        (format!("{ANN}origin: http://localhost:6274\r\nmcp-session-id: guess\r\n"), "404"),
+    ] {
+        assert_eq!(Message::read(proxy.post(&headers, "ping", json!({}))).status(), status, "{headers}");
+    }
+}
+
+#[test]
+fn a_command_gets_a_process_for_each_session() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let (sent, mut server) = (proxy.post(ANN, "initialize", json!({})), next_process());
+    let request = server.receive();
+    server.send(json!({ "id": request["id"], "result": {} }));
+    let session = format!("mcp-session-id: {}\r\n", Message::read(sent).header("mcp-session-id").unwrap());
+    let ann = format!("{ANN}{session}");
+    assert_eq!(Message::read(proxy.post(&format!("{BOB}{session}"), "ping", json!({}))).status(), "404");
+
+    let sent = proxy.post(&ann, "tools/call", json!({ "name": "t" }));
+    server.receive();
+    server.send(json!({ "id": "x", "method": "roots/list" }));
+    let mut response = Message::read(sent);
+    assert_eq!(response.event()["method"], "roots/list");
+    assert_eq!(Message::read(proxy.send("POST", &ann, "{\"id\":\"x\",\n\"result\":{}}")).status(), "202");
+    assert_eq!(server.receive(), json!({ "id": "x", "result": {} }));
+    server.send(large_reply());
+    assert!(proxy.stat(&ann, &id_of(&response.event()["result"])).contains("\"lines\":2000"));
+
+    server.send(json!({ "method": "notifications/tools/list_changed" }));
+    let mut standalone = Message::read(proxy.send("GET", &ann, ""));
+    standalone.chunk();
+    assert_eq!(standalone.event()["method"], "notifications/tools/list_changed");
+    assert_eq!(Message::read(proxy.send("DELETE", &ann, "")).status(), "200");
+    assert_eq!(Message::read(proxy.post(&ann, "ping", json!({}))).status(), "404");
+}
+
+#[test]
+fn without_sessions_clients_that_use_the_same_ids_are_kept_apart() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let params = |tool| json!({ "name": tool, "_meta": { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "progressToken": "p" } });
+    let headers = |tool| {
+        format!("{ANN}mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: {tool}\r\n")
+    };
+    assert_eq!(
+        Message::read(proxy.post(&headers("a"), "tools/call", params("b"))).json()["error"]["code"],
+        -32020
+    );
+
+    let (first, mut server) = (proxy.post(&headers("a"), "tools/call", params("a")), next_process());
+    let a = server.receive();
+    let (second, b) = (proxy.post(&headers("b"), "tools/call", params("b")), server.receive());
+    server.send(json!({ "method": "notifications/progress", "params": { "progressToken": a["params"]["_meta"]["progressToken"] } }));
+    server.send(json!({ "id": b["id"], "result": text_result("b") }));
+    assert_eq!(
+        Message::read(second).json(),
+        json!({ "jsonrpc": "2.0", "id": "x", "result": text_result("b") })
+    );
+    assert_eq!(Message::read(first).event()["params"]["progressToken"], "p");
+    assert_eq!(server.receive()["params"]["requestId"], a["id"]);
+}
