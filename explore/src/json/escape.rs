@@ -74,7 +74,7 @@ fn surrogate(text: &[u8]) -> Option<u16> {
 
 /// For showing: each WTF-8 surrogate and each invalid sequence becomes one U+FFFD.
 pub fn lossy(text: &[u8]) -> Cow<'_, str> {
-    if let Ok(valid) = str::from_utf8(text) {
+    if let Ok(valid) = simdutf8::basic::from_utf8(text) {
         return Cow::Borrowed(valid);
     }
     let mut shown = String::with_capacity(text.len());

@@ -27,6 +27,8 @@ pub trait Visitor {
     fn close(&mut self, end: usize);
     fn key(&mut self, span: Range<usize>);
     fn scalar(&mut self, kind: Scalar, span: Range<usize>);
+    /// The key or string that is reported next has an escape in it.
+    fn escapes(&mut self) {}
 }
 
 /// Only validates.
@@ -112,7 +114,10 @@ fn value(
     loop {
         let (first, start) = token(bytes, at);
         at = match first {
-            b'"' => report(visitor, Scalar::String, start, string::end(bytes, start + 1)?),
+            b'"' => {
+                let end = string::end(bytes, start + 1, visitor)?;
+                report(visitor, Scalar::String, start, end)
+            }
             b'{' => {
                 visitor.open(Container::Object, start);
                 let (next, inside) = token(bytes, start + 1);
@@ -183,7 +188,7 @@ fn key(bytes: &[u8], at: usize, visitor: &mut impl Visitor) -> Result<usize, usi
     if first != b'"' {
         return Err(start);
     }
-    let end = string::end(bytes, start + 1)?;
+    let end = string::end(bytes, start + 1, visitor)?;
     visitor.key(start..end);
     match token(bytes, end) {
         (b':', colon) => Ok(colon + 1),

@@ -1,10 +1,11 @@
 //! Finds the end of a string and validates its escapes.
 
+use super::Visitor;
 use super::block::{BLOCK, Block, escape_starts, is, is_control, is_special, positions};
 
 /// Given the position after an opening quote, the position after the closing one, or else of the fault.
 #[inline(always)]
-pub fn end(bytes: &[u8], mut at: usize) -> Result<usize, usize> {
+pub fn end(bytes: &[u8], mut at: usize, visitor: &mut impl Visitor) -> Result<usize, usize> {
     for _ in 0..4 {
         let Some(lane) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk::<16>) else { break };
         let lane = (*lane).into();
@@ -18,11 +19,15 @@ pub fn end(bytes: &[u8], mut at: usize) -> Result<usize, usize> {
         }
         at += 16;
     }
-    end_by_blocks(bytes, at)
+    let (end, has_escapes) = end_by_blocks(bytes, at)?;
+    if has_escapes {
+        visitor.escapes();
+    }
+    Ok(end)
 }
 
-fn end_by_blocks(bytes: &[u8], mut at: usize) -> Result<usize, usize> {
-    let mut first_is_escaped = 0;
+fn end_by_blocks(bytes: &[u8], mut at: usize) -> Result<(usize, bool), usize> {
+    let (mut first_is_escaped, mut earlier_escapes) = (0, 0);
     while at < bytes.len() {
         let block = Block::at(bytes, at);
         let backslashes = block.mask(|lane| is(lane, b'\\'));
@@ -40,9 +45,11 @@ fn end_by_blocks(bytes: &[u8], mut at: usize) -> Result<usize, usize> {
             }
             if stops != 0 {
                 let stop = at + stops.trailing_zeros() as usize;
-                return if bytes[stop] == b'"' { Ok(stop + 1) } else { Err(stop) };
+                let has_escapes = earlier_escapes | starts & before_stop != 0;
+                return if bytes[stop] == b'"' { Ok((stop + 1, has_escapes)) } else { Err(stop) };
             }
         }
+        earlier_escapes |= starts;
         at += BLOCK;
     }
     Err(bytes.len())

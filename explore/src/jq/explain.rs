@@ -1,0 +1,165 @@
+//! Messages that let a model mend its program: where it failed, and what is really there.
+
+use std::rc::Rc;
+
+use spill_proto::{Code, Refusal};
+
+use super::program::Program;
+use super::stop::{Cause, Fault};
+use super::tree::{Node, Tree};
+use super::value::{Object, Value, View};
+
+const MESSAGE_BYTES: usize = 160;
+const KEYS_BYTES: usize = 140;
+const PATH_BYTES: usize = 80;
+
+pub struct Explainer<'a> {
+    pub tree: &'a Tree,
+    pub program: &'a Program,
+    pub slurp: bool,
+}
+
+impl Explainer<'_> {
+    pub fn refusal(&self, fault: &Fault) -> Refusal {
+        let mut message = match fault.value.as_str() {
+            Some(text) => clip(text, MESSAGE_BYTES),
+            None => format!("error: {}", fault.value.abridged(MESSAGE_BYTES)),
+        };
+        if let Some(at) = fault.at {
+            message += &format!(", {}", position(self.program.source(), at));
+        }
+        let subject = fault.subject.as_ref();
+        let subject_place = subject.and_then(|subject| self.place(subject));
+        if subject_place.is_none()
+            && let Some(place) = fault.within.as_ref().and_then(|within| self.place(within))
+        {
+            message += &format!(", within {place}");
+        }
+        let missing_key = self.missing_key().filter(|_| subject.is_none_or(Value::is_null));
+        if let Some(hint) = missing_key {
+            message += &format!("; {hint}");
+        } else if let Some(subject) =
+            subject.filter(|subject| subject_place.is_some() || subject.children().is_some())
+        {
+            message += &format!(
+                "; {} is {}",
+                subject_place.as_deref().unwrap_or("the value there"),
+                outline(subject)
+            );
+        }
+        if self.tree.values() > 1
+            && !self.slurp
+            && subject_place.is_some_and(|place| place.starts_with("record"))
+        {
+            message += "; the program runs on each record unless slurp is set";
+        }
+        let code = if let Cause::Refused(code) = fault.cause { code } else { Code::BadArgument };
+        code.because(message)
+    }
+
+    pub fn missing_key(&self) -> Option<String> {
+        let (key, holder) = self.program.missing_key()?;
+        let place = self.place(holder).unwrap_or_else(|| "the first".into());
+        let keys = keys(holder.as_object()?, key.as_str());
+        Some(format!("no object had the key {}; {place} has {keys}", key.abridged(40)))
+    }
+
+    /// Where in the result a value is, if it is part of it.
+    fn place(&self, value: &Value) -> Option<String> {
+        let (tape, offset) = match *value {
+            Value::StoredText(_, start, ref tape) => (tape, start),
+            Value::StoredArray(level @ 1.., index, ref tape)
+            | Value::StoredObject(level, index, ref tape) => (tape, Node { tape, level, index }.entry().at),
+            _ => return None,
+        };
+        let keys = Rc::ptr_eq(tape, &self.tree.0).then(|| Node::root(tape).keys_to(offset as usize))?;
+        let (record, inside) = keys.split_first()?;
+        let shown = clip(&path(if self.slurp { &keys } else { inside }), PATH_BYTES);
+        let record = record.as_f64()? + 1.0;
+        Some(match (self.slurp, self.tree.values(), inside) {
+            (false, 1, []) => "the input".into(),
+            (true, ..) | (_, 1, _) => shown,
+            (_, _, []) => format!("record {record}"),
+            _ => format!("{shown} of record {record}"),
+        })
+    }
+}
+
+/// Keys and indices as a jq path.
+pub fn path(keys: &[Value]) -> String {
+    let mut path = String::new();
+    for key in keys {
+        match key.as_str().filter(|key| is_identifier(key)) {
+            Some(name) => path.extend([".", name]),
+            None => path += &format!("{}[{key}]", if path.is_empty() { "." } else { "" }),
+        }
+    }
+    if path.is_empty() { ".".into() } else { path }
+}
+
+fn is_identifier(key: &str) -> bool {
+    key.starts_with(|first: char| !first.is_ascii_digit())
+        && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// A byte offset in a program, in words.
+pub fn position(source: &str, at: usize) -> String {
+    let (before, after) = source.split_at(source.floor_char_boundary(at));
+    match after.lines().next() {
+        None => "at the end of the program".into(),
+        Some(line) => format!("at character {} (`{}`)", before.chars().count() + 1, clip(line, 24)),
+    }
+}
+
+/// The candidate that `wanted` is most likely a slip for.
+pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl Iterator<Item = T>) -> Option<T> {
+    let plain = |name: &str| clip(name, 64).to_lowercase().replace(['_', '-', ' '], "");
+    let wanted = plain(wanted);
+    let scored = candidates.map(|name| (strsim::jaro_winkler(&wanted, &plain(name.as_ref())), name));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|left, right| left.0.total_cmp(&right.0))
+        .map(|(_, name)| name)
+}
+
+pub fn clip(text: &str, max_len: usize) -> String {
+    if text.len() <= max_len {
+        text.into()
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(max_len - 3)])
+    }
+}
+
+fn outline(value: &Value) -> String {
+    match value.view() {
+        View::Object(object) => format!("an object with {}", keys(object, None)),
+        View::Array(array) => match array.get(0) {
+            None => "an empty array".into(),
+            Some(first) if first.as_array().is_some() => {
+                format!("an array of {}, the first an array", array.len())
+            }
+            Some(first) => format!("an array of {}, the first {}", array.len(), outline(&first)),
+        },
+        View::Null => "null".into(),
+        _ => format!("the {} {}", value.type_name(), value.abridged(40)),
+    }
+}
+
+/// As many keys as fit, starting with the one most like `wanted`.
+fn keys(object: Object, wanted: Option<&str>) -> String {
+    let names = || object.iter().take(1000).map(|(key, _)| key.as_str().unwrap_or_default().to_owned());
+    let likely = wanted.and_then(|wanted| nearest(wanted, names()));
+    let mut shown = Vec::new();
+    let mut room = KEYS_BYTES;
+    for name in likely.clone().into_iter().chain(names().filter(|name| Some(name) != likely.as_ref())) {
+        let name = if is_identifier(&name) { clip(&name, 40) } else { Value::from(name).abridged(40) };
+        let Some(left) = room.checked_sub(name.len() + 2) else { break };
+        room = left;
+        shown.push(name);
+    }
+    match object.len() - shown.len() {
+        0 if shown.is_empty() => "no keys".into(),
+        0 => format!("keys {}", shown.join(", ")),
+        more => format!("keys {} and {more} more", shown.join(", ")),
+    }
+}
