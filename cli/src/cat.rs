@@ -42,7 +42,11 @@ pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
         print(&mut reader)?;
         reader.info
     };
-    output::note_if_partial(&info);
+    match &info.state {
+        State::Complete => {}
+        State::Running => output::note_running(id),
+        State::Failed { reason } => output::note_failed(reason),
+    }
     Ok(output::exit_code(!matches!(info.state, State::Failed { .. })))
 }
 

@@ -8,6 +8,8 @@ use spill_proto::{Id, Op, Page, Query};
 
 use crate::output;
 
+pub const TAKEN_LITERALLY: &str = "the pattern is not a valid regex, so it was searched for as literal text";
+
 #[derive(clap::Args)]
 pub struct Paging {
     /// Print one page of at most this size, status line included, as a model would get it
@@ -18,51 +20,46 @@ pub struct Paging {
     cursor: Option<String>,
 }
 
-#[derive(Default)]
-pub struct Printed {
-    pub last_byte: Option<u8>,
-}
-
-/// Prints the body of `query`, whose `limit` counts over all pages.
-pub fn print(client: &Client, id: Id, mut query: Query, paging: Paging) -> Result<Printed> {
+/// Gives `print` the body of each page of `query`, whose `limit` counts over all pages.
+pub fn each_page(
+    client: &Client,
+    id: Id,
+    mut query: Query,
+    paging: Paging,
+    mut print: impl FnMut(&str) -> Result<()>,
+) -> Result<()> {
     query.max_bytes = paging.max_bytes.unwrap_or(u64::MAX).min(Query::MAX_BYTES);
     query.cursor = paging.cursor;
-    let mut printed = Printed::default();
     let mut remarks = Vec::new();
     let status = loop {
         let page = client.explore(id, query.clone())?;
         let status: Value = serde_json::from_str(&page.status)?;
-        output::write(page.body.as_bytes())?;
-        printed.last_byte = page.body.bytes().last().or(printed.last_byte);
-        for remark in remarks_in(&status) {
-            if !remarks.contains(&remark) {
-                remarks.push(remark);
-            }
-        }
+        print(&page.body)?;
+        remarks.extend(remarks_in(&status).filter(|remark| !remarks.contains(remark)).collect::<Vec<_>>());
         query.limit = query.limit.map(|limit| limit.saturating_sub(counted(&query.op, &page, &status)));
-        let stalled = page.cursor == query.cursor || (page.body.is_empty() && status["status"] == "running");
-        if page.cursor.is_none() || stalled || query.limit == Some(0) {
-            break status;
-        }
-        if let (Some(cursor), Some(_)) = (&page.cursor, paging.max_bytes) {
-            remarks.push(format!("there is more; go on with --cursor {cursor}"));
-            break status;
-        }
         query.cursor = page.cursor;
-    };
-    if status["truncated"] == true && status["cursor"].is_null() {
-        remarks.push("this is cut to fit --max-bytes".into());
-    }
-    remarks.iter().for_each(output::note);
-    if status["status"].as_str().is_some_and(|state| state != "complete") {
-        let mut info = client.info(id)?;
-        // What was printed is partial even if the writer has finished since.
-        if status["status"] == "running" {
-            info.state = spill_proto::State::Running;
+        if query.cursor.is_none() || query.limit == Some(0) || paging.max_bytes.is_some() {
+            break status;
         }
-        output::note_if_partial(&info);
+    };
+    remarks.iter().for_each(output::note);
+    match query.cursor {
+        Some(cursor) if status["truncated"] == true || query.limit != Some(0) => {
+            output::note(format_args!("there is more; go on with --cursor {cursor}"));
+        }
+        None if status["truncated"] == true => output::note("this is cut to fit the page"),
+        _ => {}
     }
-    Ok(printed)
+    match status["status"].as_str() {
+        Some("running") => output::note_running(id),
+        Some("failed") => output::note_failed(status["reason"].as_str().unwrap_or("its writer failed")),
+        _ => {}
+    }
+    Ok(())
+}
+
+pub fn print(client: &Client, id: Id, query: Query, paging: Paging) -> Result<()> {
+    each_page(client, id, query, paging, |body| output::write(body.as_bytes()))
 }
 
 /// How much of the limit a page has used.
@@ -73,9 +70,17 @@ fn counted(op: &Op, page: &Page, status: &Value) -> u64 {
     }
 }
 
-/// Any field that is not about paging tells of something that the user would not expect.
+/// What a status says about the ways in which the answer differs from what was asked.
 fn remarks_in(status: &Value) -> impl Iterator<Item = String> {
-    const ROUTINE: [&str; 7] = ["cursor", "eof", "next_line_offset", "shown", "status", "total", "truncated"];
-    let fields = status.as_object().into_iter().flatten().filter(|(key, _)| !ROUTINE.contains(&key.as_str()));
-    fields.map(|(key, value)| format!("{key}: {value}"))
+    let remark = |(key, value): (&String, &Value)| {
+        Some(match key.as_str() {
+            "invalid_utf8" => "invalid UTF-8 was replaced; `spill cat` gives the exact bytes".into(),
+            "literal" => TAKEN_LITERALLY.into(),
+            "skipped_bytes" => format!("skipped {value} bytes of text around the JSON: {}", status["skipped"]),
+            "withheld_bytes" => "an unfinished last record is left out".into(),
+            "hint" => value.as_str()?.into(),
+            _ => return None,
+        })
+    };
+    status.as_object().into_iter().flatten().filter_map(remark)
 }

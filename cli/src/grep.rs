@@ -41,14 +41,12 @@ pub struct Args {
     paging: Paging,
 }
 
-pub const TAKEN_LITERALLY: &str = "the pattern is not a valid regex, so it was searched for as literal text";
-
 pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
     let mut pattern = args.pattern;
     // The daemon's own fallback would take our `(?i)` for part of the text.
     let invalid = args.ignore_case && !args.fixed_strings && regex_syntax::parse(&pattern).is_err();
     if invalid {
-        output::note(TAKEN_LITERALLY);
+        output::note(explore::TAKEN_LITERALLY);
     }
     if invalid || args.fixed_strings {
         pattern = regex_syntax::escape(&pattern);
@@ -58,6 +56,10 @@ pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
     }
     let query =
         Query { limit: args.limit, ..Query::new(Op::Grep { pattern, context: args.context, jq: args.jq }) };
-    let printed = explore::print(client, args.target.resolve(client)?, query, args.paging)?;
-    Ok(output::exit_code(printed.last_byte.is_some()))
+    let mut found = false;
+    explore::each_page(client, args.target.resolve(client)?, query, args.paging, |body| {
+        found |= !body.is_empty();
+        output::write(body.as_bytes())
+    })?;
+    Ok(output::exit_code(found))
 }

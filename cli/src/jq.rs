@@ -8,6 +8,7 @@ use spill_proto::{Op, Query};
 
 use crate::connect::Target;
 use crate::explore::{self, Paging};
+use crate::output;
 
 /// Run a jq program on a JSON result
 ///
@@ -26,7 +27,7 @@ pub struct Args {
     #[arg(short, long)]
     slurp: bool,
     /// Print strings without quotes or escapes
-    #[arg(short, long)]
+    #[arg(short, long, conflicts_with_all = ["max_bytes", "cursor"])]
     raw_output: bool,
     /// Accepted for jq's sake: the output is always compact
     #[arg(short = 'c', long = "compact-output", hide = true)]
@@ -39,11 +40,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
-    let op = match args.raw_output {
-        true => Op::Read { line_offset: 0, jq: Some(args.expr) },
-        false => Op::Jq { program: args.expr },
-    };
-    let query = Query { limit: args.limit, slurp: args.slurp, ..Query::new(op) };
-    explore::print(client, args.target.resolve(client)?, query, args.paging)?;
+    let id = args.target.resolve(client)?;
+    let query = Query { limit: args.limit, slurp: args.slurp, ..Query::new(Op::Jq { program: args.expr }) };
+    if args.raw_output {
+        let mut unfinished = String::new();
+        explore::each_page(client, id, query, args.paging, |body| print_raw(&mut unfinished, body))?;
+    } else {
+        explore::print(client, id, query, args.paging)?;
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A page may end inside a value, which then waits in `unfinished` for the next.
+fn print_raw(unfinished: &mut String, body: &str) -> Result<()> {
+    unfinished.push_str(body);
+    let end = unfinished.rfind('\n').map_or(0, |at| at + 1);
+    let mut raw = String::with_capacity(end);
+    for value in unfinished[..end].lines() {
+        match value.starts_with('"') {
+            true => raw += &serde_json::from_str::<String>(value)?,
+            false => raw += value,
+        }
+        raw.push('\n');
+    }
+    unfinished.drain(..end);
+    output::write(raw.as_bytes())
 }

@@ -35,6 +35,7 @@ pub fn completions(args: Completions) -> Result<ExitCode> {
 pub fn pages(Pages { dir }: Pages) -> Result<ExitCode> {
     std::fs::create_dir_all(&dir)
         .and_then(|()| clap_mangen::generate_to(crate::command(), &dir))
+        .and_then(|()| clap_mangen::generate_to(spilld::command(), &dir))
         .with_context(|| format!("cannot write to {}", dir.display()))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,9 +10,9 @@ use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
-use spill_proto::{Info, State};
+use spill_proto::Id;
 
-use crate::human::{self, printable};
+use crate::human::printable;
 
 /// How much `put` and `cat` hold at a time.
 pub const CHUNK_BYTES: usize = 256 << 10;
@@ -58,16 +58,12 @@ pub fn note(message: impl fmt::Display) {
     say(style("spill:").yellow(), &message.to_string());
 }
 
-/// Says so if a result is not, or not yet, all that its writer had to give.
-pub fn note_if_partial(info: &Info) {
-    let (id, size) = (info.id, human::size(info.size));
-    match &info.state {
-        State::Complete => {}
-        State::Running => note(format_args!(
-            "this result is still being written, with {size} so far. `spill cat --follow {id}` waits for the rest"
-        )),
-        State::Failed { reason } => note(format_args!("this result is incomplete: {reason}")),
-    }
+pub fn note_running(id: Id) {
+    note(format_args!("this result is still being written; `spill cat --follow {id}` waits for the rest"));
+}
+
+pub fn note_failed(reason: &str) {
+    note(format_args!("this result is incomplete: {reason}"));
 }
 
 pub fn report(error: &Error) {
