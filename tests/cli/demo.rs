@@ -16,7 +16,7 @@ fn the_demo_recovers_a_buried_line_whatever_the_users_setup() {
     let shown =
         Ran::from(home.spill(&["demo"]).env("TMPDIR", &tmp).env("SPILL_SOCKET", "absent.sock")).clean();
     let (stub, search) = shown.split_once("\n2. ").unwrap();
-    assert!(stub.contains("MiB") && stub.contains("card declined") && !stub.contains("A41873"), "{shown}");
+    assert!(stub.contains("MB") && stub.contains("card declined") && !stub.contains("A41873"), "{shown}");
     assert!(search.contains("41874:17:37:53 INFO  checkout order=A41873"), "{shown}");
     assert!(tmp.read_dir().unwrap().next().is_none() && !home.paths.state.exists());
 }

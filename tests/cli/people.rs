@@ -22,7 +22,7 @@ fn ls_shows_tool_size_age_and_expiry() {
 fn status_draws_use_and_savings() {
     let home = Home::with("max_total_mib = 4");
     let client = home.client();
-    client.put(Label::default(), &vec![0; (2 << 20) - 8192]).unwrap();
+    client.put(Label::default(), &vec![0; 2_000_000]).unwrap();
     for (tool, original_bytes) in [("small", 1 << 20), ("large", 4 << 20)] {
         client.tally(Saving { tool: tool.into(), spills: 1, original_bytes, shown_bytes: 0 }).unwrap();
     }

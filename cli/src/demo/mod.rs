@@ -12,7 +12,6 @@ use console::style;
 use serde_json::json;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::human::size;
 use crate::output::line;
 use session::{Session, text_of};
 
@@ -80,4 +79,9 @@ fn step(text: &str) -> Result<()> {
 fn quote(text: &str) -> Result<()> {
     let quoted: String = text.lines().map(|line| format!("   {} {line}\n", style("│").cyan())).collect();
     line!("\n{quoted}")
+}
+
+/// In the decimal units of the stub that stands beside it.
+fn size(bytes: u64) -> String {
+    bytesize::ByteSize(bytes).display().si().to_string()
 }
