@@ -20,9 +20,13 @@ pub mod jq;
 pub mod json;
 mod overview;
 mod parallel;
+#[cfg(feature = "query")]
+mod query;
 mod shape;
 mod sniff;
 mod terminal;
 mod text;
 
 pub use overview::{Overview, overview};
+#[cfg(feature = "query")]
+pub use query::Document;

@@ -1,0 +1,13 @@
+//! Previews and explore operations, through the crate's public interface.
+#![cfg(feature = "query")]
+
+mod formats;
+mod grep;
+mod images;
+mod jq;
+mod json_previews;
+mod paging;
+mod read;
+mod ripgrep;
+mod support;
+mod text_previews;
