@@ -23,6 +23,7 @@ mod socket;
 mod store;
 mod sys;
 mod systemd;
+mod tls;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -32,6 +33,7 @@ use anyhow::Result;
 use args::Args;
 use clap::{CommandFactory, Parser};
 use spill_config::UserPaths;
+pub use tls::install_tls_provider;
 
 /// The command line, for manual pages and completions.
 pub fn command() -> clap::Command {

@@ -10,6 +10,8 @@ mod eviction;
 mod history;
 mod journal;
 mod ledger;
+#[cfg(test)]
+mod ledger_tests;
 mod pipe;
 mod put;
 mod record;

@@ -1,0 +1,99 @@
+//! The store, seen from outside real daemons.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod crashes;
+mod lifetimes;
+mod on_demand;
+mod ownership;
+mod quota;
+mod scale;
+mod start_up;
+mod units;
+mod wire;
+mod writers;
+
+use std::fmt::Debug;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rustix::process::{Gid, Uid};
+use spill_client::blocking::Client;
+use spill_client::{Code, Error, Id, Label, Refusal};
+use support::Daemon;
+
+const ALICE: u32 = 60_001;
+const BOB: u32 = 60_002;
+
+fn put(client: &Client, bytes: &[u8]) -> Id {
+    client.put(Label::default(), bytes).unwrap().id
+}
+
+fn read(client: &Client, id: Id) -> Result<Vec<u8>, Error> {
+    Ok(client.open(id)?.read_all()?)
+}
+
+#[track_caller]
+fn refusal<T>(outcome: Result<T, Error>) -> Refusal {
+    match outcome {
+        Err(Error::Refused(refusal)) => refusal,
+        Err(other) => panic!("not a refusal: {other}"),
+        Ok(_) => panic!("it was not refused"),
+    }
+}
+
+#[track_caller]
+fn code<T>(outcome: Result<T, Error>) -> Code {
+    refusal(outcome).code
+}
+
+#[track_caller]
+fn assert_says(text: impl Debug, expected: &str) {
+    assert!(format!("{text:?}").contains(expected), "{text:?} lacks {expected:?}");
+}
+
+/// Runs `work` on a thread that has another uid, with a client of its own. Needs root.
+fn as_user<T: Send>(uid: u32, daemon: &Daemon, work: impl FnOnce(&Client) -> T + Send) -> T {
+    let become_and_work = || {
+        rustix::thread::set_thread_gid(Gid::from_raw(uid)).unwrap();
+        rustix::thread::set_thread_uid(Uid::from_raw(uid)).unwrap();
+        work(&daemon.builder().short_lived(true).connect_blocking().unwrap())
+    };
+    std::thread::scope(|scope| scope.spawn(become_and_work).join().unwrap())
+}
+
+/// Bytes that differ for each seed and at each offset.
+fn noise(seed: u64, len: usize) -> Vec<u8> {
+    let mut random = Random(seed);
+    // A prime length, so that no block or packet repeats the one before.
+    let pattern: Vec<u8> = (0..4099).map(|_| random.below(256) as u8).collect();
+    let mut bytes = pattern.repeat(len / pattern.len() + 1);
+    bytes.truncate(len);
+    bytes
+}
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % bound
+    }
+}
+
+/// A number from the environment, for the long runs.
+fn scaled(variable: &str, default: usize) -> usize {
+    std::env::var(variable).map_or(default, |number| number.parse().unwrap())
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+/// What `du` would say.
+fn disk_use(folder: &Path) -> u64 {
+    let paths = names_in(folder).into_iter().map(|name| folder.join(name)).chain([folder.into()]);
+    paths.map(|path| fs::metadata(path).unwrap().blocks() * 512).sum()
+}
