@@ -72,8 +72,12 @@ pub fn report(error: &Error) {
 
 fn say(prefix: console::StyledObject<&str>, message: &str) {
     let lines: Vec<String> = message.lines().map(printable).collect();
-    // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "{} {}", prefix.bold().for_stderr(), lines.join("\n"));
+    tell(&format!("{} {}\n", prefix.bold().for_stderr(), lines.join("\n")));
+}
+
+/// `eprint!`, but it does not panic: there would be nowhere left to report the failure to.
+pub fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
 pub fn exit_code(success: bool) -> ExitCode {

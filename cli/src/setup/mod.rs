@@ -89,21 +89,26 @@ pub fn run(args: Args, socket: Option<PathBuf>) -> Result<ExitCode> {
             WrongCall(format!("no server is named `{name}`"))
         );
     }
-    proposals.iter().try_for_each(|proposal| show(proposal, args.undo))?;
+    match proposals.iter().try_for_each(|proposal| show(proposal, args.undo)) {
+        // Stopping here would look like success, with nothing written.
+        Err(error) if error.is::<output::Closed>() => {}
+        shown => shown?,
+    }
     proposals.retain(|proposal| proposal.new != proposal.old);
     if proposals.is_empty() || args.dry_run {
-        eprintln!("{}", if proposals.is_empty() { "Nothing to change." } else { "Nothing was written." });
+        let in_order = proposals.is_empty() && !failed;
+        output::tell(if in_order { "Nothing to change.\n" } else { "Nothing was written.\n" });
         return Ok(output::exit_code(!failed));
     }
     ensure!(args.yes || agreed(proposals.len())?, "nothing was written; answer y, or add --yes");
     for Proposal { file, old, new, .. } in &proposals {
         let name = human::path(&file.path);
         match save::replace(&file.path, old, new).with_context(|| format!("cannot write {name}")) {
-            Ok(()) => eprintln!(
-                "Wrote {name}; the old one is {}. Restart {} to use it.",
+            Ok(()) => output::tell(&format!(
+                "Wrote {name}; the old one is {}. Restart {} to use it.\n",
                 human::path(&save::backup_of(&file.path)),
                 file.client.title()
-            ),
+            )),
             Err(error) => {
                 output::report(&error);
                 failed = true;
@@ -124,7 +129,7 @@ fn files(args: &Args) -> Result<Vec<ConfigFile>> {
     let mut found = clients::find();
     found.retain(|file| args.client.is_none_or(|client| client == file.client));
     if found.is_empty() {
-        let client = args.client.unwrap_or(Client::Other).title();
+        let client = args.client.map_or("MCP client", Client::title);
         bail!("found no {client} config in your home or this directory; name one with --file PATH");
     }
     Ok(found)
@@ -201,7 +206,8 @@ fn utf8(path: &Path) -> Result<&str> {
 
 fn show(proposal: &Proposal, undo: bool) -> Result<()> {
     let Proposal { file, outcomes, .. } = proposal;
-    line!("{}  {}", style(file.client.title()).bold(), human::path(&file.path))?;
+    let owner = if file.client == Client::Other { String::new() } else { format!(" ({})", file.client.title()) };
+    line!("{}{owner}", style(human::path(&file.path)).bold())?;
     if outcomes.is_empty() {
         line!("  no servers")?;
     }
@@ -224,11 +230,11 @@ fn show(proposal: &Proposal, undo: bool) -> Result<()> {
 }
 
 fn agreed(files: usize) -> Result<bool> {
-    eprint!("Change {}? [y/N] ", count(files as u64, "file"));
+    output::tell(&format!("Change {}? [y/N] ", count(files as u64, "file")));
     let mut answer = String::new();
     std::io::BufRead::read_line(&mut std::io::stdin().lock().take(256), &mut answer)?;
     if !answer.ends_with('\n') {
-        eprintln!();
+        output::tell("\n");
     }
     Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
 }
