@@ -4,6 +4,7 @@ use std::any::Any;
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use spill_explore::Document;
 use spill_proto::{Code, Id, Info, Query, Refusal};
 
 use super::message::Answer;
@@ -76,20 +77,4 @@ fn fault(panic: &(dyn Any + Send)) -> Refusal {
         "the query ran into a fault in spill ({:.100}). The result is intact: try a different query.",
         text.unwrap_or("no message")
     ))
-}
-
-struct Document(#[expect(dead_code)] std::fs::File);
-
-impl Document {
-    fn new(file: std::fs::File) -> Self {
-        Self(file)
-    }
-
-    fn query(&mut self, _: &Info, _: &Query) -> Result<spill_proto::Page, Refusal> {
-        Err(Code::Unavailable.because("this build has no query engine"))
-    }
-
-    fn memory(&self) -> usize {
-        0
-    }
 }

@@ -47,7 +47,7 @@ impl Listening {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let host =
-            if headers.contains("host:") { String::new() } else { format!("host: {}\r\n", self.address) };
+            if headers.contains("host: ") { String::new() } else { format!("host: {}\r\n", self.address) };
         let request = format!(
             "{method} /mcp HTTP/1.1\r\n{host}{JSON}content-length: {}\r\n{headers}\r\n{body}",
             body.len()
