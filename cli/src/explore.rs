@@ -76,7 +76,9 @@ fn remarks_in(status: &Value) -> impl Iterator<Item = String> {
         Some(match key.as_str() {
             "invalid_utf8" => "invalid UTF-8 was replaced; `spill cat` gives the exact bytes".into(),
             "literal" => TAKEN_LITERALLY.into(),
-            "skipped_bytes" => format!("skipped {value} bytes of text around the JSON: {}", status["skipped"]),
+            "skipped_bytes" => {
+                format!("skipped {value} bytes of text around the JSON: {}", status["skipped"])
+            }
             "withheld_bytes" => "an unfinished last record is left out".into(),
             "hint" => value.as_str()?.into(),
             _ => return None,

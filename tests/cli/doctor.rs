@@ -48,7 +48,7 @@ fn each_fault_comes_with_its_fix() {
 #[test]
 fn a_full_store_loses_nothing_to_the_test_result() {
     let home = Home::with("max_total_mib = 1");
-    let id = home.put(vec![0; 1_000_000]);
+    let id = home.put(vec![0; 920_000]);
     assert!(complaint(&home, "", "store").1.contains("full"));
-    assert_eq!(home.cat(&id).len(), 1_000_000);
+    assert_eq!(home.cat(&id).len(), 920_000);
 }

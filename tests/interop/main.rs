@@ -15,18 +15,14 @@ use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
-use support::{Home, cannot_run, eventually};
+use support::{Home, eventually, installed_folder};
 
 /// The folder that `install` filled.
 struct Installed(PathBuf);
 
 impl Installed {
     fn find() -> Option<Self> {
-        let folder = std::env::var_os("SPILL_INTEROP");
-        if folder.is_none() {
-            cannot_run("SPILL_INTEROP to name a folder filled by tests/interop/install");
-        }
-        folder.map(|folder| Self(std::path::absolute(folder).unwrap()))
+        installed_folder().map(Self)
     }
 
     fn path(&self, relative: &str) -> String {

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
 mod daemon;
+mod guest;
 mod home;
 mod mcp;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
+pub use guest::run_in_guest;
 pub use home::Home;
 pub use mcp::{McpClient, Peer, Wrapped, id_of, text_of, text_result};
 
@@ -35,6 +37,15 @@ pub fn require_tool(name: &str) -> Option<PathBuf> {
         cannot_run(&format!("`{name}` on PATH"));
         None
     })
+}
+
+/// The folder with the official MCP clients and servers, or says that the test cannot run.
+pub fn installed_folder() -> Option<PathBuf> {
+    let folder = std::env::var_os("SPILL_INTEROP");
+    if folder.is_none() {
+        cannot_run("SPILL_INTEROP to name a folder filled by tests/interop/install");
+    }
+    folder.map(|folder| std::path::absolute(folder).unwrap())
 }
 
 /// Whether we are root. If not, says that the test cannot run.

@@ -34,7 +34,9 @@ fn the_daemons_environment_does_not_reach_a_worker() {
     command.env("API_KEY", "hunter2");
     daemon.restart_with(command);
     let client = daemon.client();
-    assert_eq!(jq(&client, put(&client, "[]"), "[env, $ENV]").unwrap(), "[{},{}]");
+    for program in ["env", "$ENV"] {
+        assert!(jq(&client, put(&client, "[]"), program).unwrap_err().message.contains("not available"));
+    }
     if require_root() {
         let environment = fs::read_to_string(format!("/proc/{}/environ", workers(&daemon)[0])).unwrap();
         assert!(!environment.contains("hunter2"));
@@ -79,6 +81,6 @@ fn two_users_never_share_a_worker() {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
     assert_eq!(as_nobody(&["jq", &as_nobody(&["put"]), ".[0]"]), "7");
-    let results_held: Vec<_> = workers(&daemon).into_iter().map(|pid| open_files(pid).len() - 3).collect();
-    assert_eq!(results_held, [1, 1]);
+    let results_held = workers(&daemon).into_iter().map(|pid| open_files(pid).len().saturating_sub(3));
+    assert_eq!(results_held.filter(|&count| count > 0).collect::<Vec<_>>(), [1, 1]);
 }

@@ -23,7 +23,7 @@ fn an_endless_query_runs_out_of_time() {
 
 #[test]
 fn a_greedy_query_runs_out_of_memory() {
-    assert_is_limited(r#"[range(100) | "x" * 50000000] | length"#, "MiB of memory");
+    assert_is_limited(r#""x" * 1000000000 | length"#, "MiB of memory");
 }
 
 #[test]

@@ -167,8 +167,9 @@ fn free_space(findings: &mut Findings, status: &Status, store: &Store) {
 }
 
 fn round_trip(findings: &mut Findings, client: &Client, status: &Status) {
-    const MARGIN: u64 = 64 << 10;
-    if status.entries >= status.max_entries || status.used_bytes + MARGIN > status.max_total_bytes {
+    // The store's own index takes a share of the cap too.
+    let margin = (128 << 10) + status.max_total_bytes / 64;
+    if status.entries >= status.max_entries || status.used_bytes + margin > status.max_total_bytes {
         let problem = "the store is full, so each new result evicts an old one; no test result was stored";
         return findings.warn("store", problem, "remove results with `spill rm`, or raise `max_total_mib`");
     }

@@ -1,7 +1,6 @@
 //! Checks of what lies around spill: the kernel, `PATH`, and the MCP clients.
 
 use anyhow::Result;
-use landlock::{ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::Errno;
 
@@ -15,22 +14,21 @@ pub fn kernel(findings: &mut Findings) {
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let release = format!("Linux {}", release.trim());
     let opened = openat2(CWD, "/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::empty());
-    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    let landlock = ruleset.handle_access(AccessFs::from_all(ABI::V1)).and_then(Ruleset::create);
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     if let Err(Errno::NOSYS | Errno::PERM) = opened {
         findings.fail(
             "kernel",
             format!("{release} does not offer openat2, without which the store cannot be opened"),
-            "use Linux 5.6 or later; in a container or a unit, allow the call (RestrictSUIDSGID=yes forbids it)",
+            "use Linux 5.9 or later; in a container or a unit, allow the call (RestrictSUIDSGID=yes forbids it)",
         );
-    } else if landlock.is_err() {
-        findings.warn(
+    } else if !status.contains("\nSeccomp_filters:") {
+        findings.fail(
             "kernel",
-            format!("{release} does not offer Landlock, so query workers are less confined"),
-            "use Linux 5.13 or later, with `landlock` in its `lsm=` boot parameter",
+            format!("{release} cannot confine query workers, so results can be stored but not explored"),
+            "use Linux 5.9 or later, built with CONFIG_SECCOMP_FILTER, and mount /proc",
         );
     } else {
-        findings.ok("kernel", format!("{release}, with openat2 and Landlock"));
+        findings.ok("kernel", format!("{release}, with openat2 and seccomp"));
     }
 }
 

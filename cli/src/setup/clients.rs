@@ -49,7 +49,9 @@ impl Client {
         let others = [(Self::ClaudeCode, ".claude.json"), (Self::VsCode, "User/mcp.json")];
         match PROJECT_FILES.iter().chain(&others).find(|(_, tail)| path.ends_with(tail)) {
             Some(&(client, _)) => client,
-            None if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) => Self::Codex,
+            None if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) => {
+                Self::Codex
+            }
             None => Self::Other,
         }
     }

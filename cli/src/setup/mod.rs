@@ -206,7 +206,8 @@ fn utf8(path: &Path) -> Result<&str> {
 
 fn show(proposal: &Proposal, undo: bool) -> Result<()> {
     let Proposal { file, outcomes, .. } = proposal;
-    let owner = if file.client == Client::Other { String::new() } else { format!(" ({})", file.client.title()) };
+    let owner =
+        if file.client == Client::Other { String::new() } else { format!(" ({})", file.client.title()) };
     line!("{}{owner}", style(human::path(&file.path)).bold())?;
     if outcomes.is_empty() {
         line!("  no servers")?;

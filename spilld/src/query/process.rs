@@ -19,9 +19,9 @@ use super::message::{Answer, Order};
 use super::{warm, worker};
 
 const MAX_TIME: Duration = Duration::from_secs(5);
-/// A query may use this many times the size of its result, and a small result counts as `MIN_RESULT_BYTES`.
+/// A query may use this many times the size of its result, and `MIN_MEMORY` in any case.
 const MEMORY_PER_BYTE: u64 = 24;
-const MIN_RESULT_BYTES: u64 = 64 << 20;
+const MIN_MEMORY: u64 = 512 << 20;
 
 /// Page faults cost a query more than parsing does. So glibc is to keep one heap, on huge pages, and to hand
 /// none of it back until the worker says so.
@@ -76,7 +76,7 @@ impl Process {
     /// After a failure the process must be dropped.
     pub async fn ask(&self, order: &[u8], file: BorrowedFd<'_>, size: u64) -> Result<Answer, Failure> {
         let session = &mut *self.session.lock().await;
-        let memory = size.max(MIN_RESULT_BYTES).saturating_mul(MEMORY_PER_BYTE);
+        let memory = size.saturating_mul(MEMORY_PER_BYTE).max(MIN_MEMORY);
         let exchange = async {
             session.cap_memory(memory)?;
             self.send(order, file).await?;

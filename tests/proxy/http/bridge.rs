@@ -138,8 +138,8 @@ fn tls_is_used_and_the_certificate_is_checked() {
     let (home, remote) = (Home::new(), Remote::new());
     let [ours, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
-    #[allow(deprecated, reason = "the provider that the product uses")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    spilld::install_tls_provider();
+    let provider = rustls::crypto::CryptoProvider::get_default().unwrap().clone();
     let config =
         rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
     let config = config.with_no_client_auth().with_single_cert(vec![ours.cert.der().clone()], key.into());

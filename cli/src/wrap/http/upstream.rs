@@ -23,8 +23,7 @@ pub struct Upstream {
 
 impl Upstream {
     pub fn new(url: Url, headers: HeaderMap) -> anyhow::Result<Self> {
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        spilld::install_tls_provider();
         let origin = url.origin();
         // Our headers are secrets, so they follow no redirect to another origin.
         let redirects = Policy::custom(move |attempt: Attempt| {
