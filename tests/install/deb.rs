@@ -18,7 +18,7 @@ fn the_package_serves_a_real_client_and_an_upgrade_keeps_results() {
     run_in_guest(&Path::new(CHECKOUT).join("tests/install/check-package"), |files| {
         for revision in ["1", "2"] {
             let mut build = Command::new(Path::new(CHECKOUT).join("packaging/build-deb"));
-            build.args(["--revision", revision, "--out"]).arg(files);
+            build.env("DPKG_DEB_COMPRESSOR_TYPE", "none").args(["--revision", revision, "--out"]).arg(files);
             output_of(build.arg("--binaries").arg(Path::new(SPILL).parent().unwrap()));
         }
         fs::write(files.join("walk-through"), walk_through()).unwrap();
