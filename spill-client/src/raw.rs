@@ -35,14 +35,18 @@ pub struct Node<'a> {
     pub raw: &'a [u8],
     /// With its quotes. Empty unless the value is in an object.
     pub raw_key: &'a [u8],
-    children: Option<Vec<Node<'a>>>,
+    children: Option<Box<[Node<'a>]>>,
 }
 
 impl<'a> Node<'a> {
     /// `None` unless `bytes` is one JSON value.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let mut outline = Outline { bytes, open: Vec::new(), skipping: 0, key: &[], nodes: 0, root: None };
-        (json::scan(bytes, &mut outline).ok()? == 1).then_some(outline.root?)
+        Outline::of(bytes, MAX_DEPTH)
+    }
+
+    /// [`Self::parse`], but looks only into the outermost container.
+    pub(crate) fn parse_top(bytes: &'a [u8]) -> Option<Self> {
+        Outline::of(bytes, 1)
     }
 
     /// Stands for bytes that are not looked into.
@@ -169,26 +173,37 @@ pub fn join(open: u8, parts: impl IntoIterator<Item = impl AsRef<[u8]>>, close: 
 
 struct Outline<'a> {
     bytes: &'a [u8],
+    max_depth: usize,
     open: Vec<Open<'a>>,
+    /// The children so far of all that are open, and in the end the root.
+    pending: Vec<Node<'a>>,
     /// How deep we are inside the last of `open`, when that is only measured.
     skipping: usize,
     key: &'a [u8],
     nodes: usize,
-    root: Option<Node<'a>>,
 }
 
 struct Open<'a> {
     start: usize,
     key: &'a [u8],
-    children: Option<Vec<Node<'a>>>,
+    pending_before: usize,
     nodes_before: usize,
 }
 
 impl<'a> Outline<'a> {
+    fn of(bytes: &'a [u8], max_depth: usize) -> Option<Node<'a>> {
+        let (open, pending) = (Vec::with_capacity(MAX_DEPTH), Vec::with_capacity(16));
+        let mut outline = Self { bytes, max_depth, open, pending, skipping: 0, key: &[], nodes: 0 };
+        (json::scan(bytes, &mut outline).ok()? == 1).then_some(outline.pending.pop()?)
+    }
+
     fn add(&mut self, node: Node<'a>) {
         self.key = &[];
-        let Some(parent) = self.open.last_mut() else { return self.root = Some(node) };
-        parent.children.get_or_insert_default().push(node);
+        if self.open.is_empty() {
+            self.pending.clear();
+            self.nodes = 0;
+        }
+        self.pending.push(node);
         self.nodes += 1;
         if self.nodes > MAX_NODES {
             self.give_up_on_the_largest();
@@ -200,7 +215,7 @@ impl<'a> Outline<'a> {
         let depth = self.open.iter().rposition(holds_most).unwrap_or(0);
         self.skipping = self.open.len() - depth;
         self.open.truncate(depth + 1);
-        self.open[depth].children = None;
+        self.pending.truncate(self.open[depth].pending_before);
         self.nodes = self.open[depth].nodes_before;
     }
 }
@@ -212,18 +227,21 @@ impl Visitor for Outline<'_> {
             return self.skipping += 1;
         }
         let key = std::mem::take(&mut self.key);
+        // A tool's own data may use our keys too.
+        let is_data = self.open.last().is_some_and(|parent| is_string(parent.key, "structuredContent"));
         let wanted = key.is_empty() || OPENED_KEYS.iter().any(|name| is_string(key, name));
-        let children = (wanted && self.open.len() < MAX_DEPTH).then(Vec::new);
-        self.skipping = usize::from(children.is_none());
-        self.open.push(Open { start, key, children, nodes_before: self.nodes });
+        self.skipping = usize::from(is_data || !wanted || self.open.len() >= self.max_depth);
+        self.open.push(Open { start, key, pending_before: self.pending.len(), nodes_before: self.nodes });
     }
 
     #[inline]
     fn close(&mut self, end: usize) {
+        let looked_into = self.skipping == 0;
         self.skipping = self.skipping.saturating_sub(1);
         if self.skipping == 0
-            && let Some(Open { start, key, children, .. }) = self.open.pop()
+            && let Some(Open { start, key, pending_before, .. }) = self.open.pop()
         {
+            let children = looked_into.then(|| self.pending.drain(pending_before..).collect());
             self.add(Node { raw: &self.bytes[start..end], raw_key: key, children });
         }
     }

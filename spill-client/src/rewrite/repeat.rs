@@ -1,4 +1,4 @@
-//! Recognises a `structuredContent` that only repeats a text of the same result.
+//! Recognises a `structuredContent` that only repeats texts of the same result.
 
 use std::ops::Range;
 
@@ -12,38 +12,44 @@ use crate::raw::{Node, unescaped};
 /// Texts are compared with this many payloads at most, so that a result with very many stays quick.
 const MAX_CANDIDATES: usize = 8;
 
-/// If a text holds `structured`, or the only value in it, lets that text stand for both.
+/// If a payload's texts hold `structured`, or the only value in it, lets them stand for both.
 pub fn share<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) -> bool {
+    let Ok(seed) = crate::random().map(|seed| seed as u64) else { return false };
     let inner = structured.members().filter(|members| members.len() == 1).map(|members| &members[0]);
-    let holds_one_text =
-        |payload: &&mut Payload| matches!(&payload.holes[..], [Hole { encoding: Encoding::String, .. }]);
-    payloads.iter_mut().filter(holds_one_text).take(MAX_CANDIDATES).any(|payload| {
-        let found =
-            inner.into_iter().chain([structured]).find_map(|value| Some((value, encoding(value, payload)?)));
-        let hole = found.map(|(value, encoding)| Hole {
-            original: value.raw,
-            range: 0..payload.bytes.len(),
-            encoding,
+    let holds_texts =
+        |payload: &&mut Payload| payload.holes.iter().all(|hole| hole.encoding == Encoding::String);
+    payloads.iter_mut().filter(holds_texts).take(MAX_CANDIDATES).any(|payload| {
+        let found = inner.into_iter().chain([structured]).find_map(|value| {
+            // Python's servers send a list as a text block for each item.
+            let as_items = || holes_for(Node::parse_top(value.raw)?.items()?, payload, seed);
+            holes_for(std::slice::from_ref(value), payload, seed).or_else(as_items)
         });
-        hole.map(|hole| payload.holes.push(hole)).is_some()
+        found.map(|holes| payload.holes.extend(holes)).is_some()
     })
 }
 
-/// How `value` is made from the payload's text, if it can be.
-fn encoding(value: &Node, text: &Payload) -> Option<Encoding> {
-    if let Some(body) = value.string_body() {
-        let same = value.raw == text.holes[0].original
-            || body.len() >= text.bytes.len() && *unescaped(body) == *text.bytes;
-        return same.then_some(Encoding::String);
-    }
-    if text.bytes.trim_ascii_start().first() != value.raw.first() {
+/// How each of `values` is made from the payload's text in the same place, if all can be.
+fn holes_for<'p>(values: &[Node<'p>], payload: &Payload, seed: u64) -> Option<Vec<Hole<'p>>> {
+    if values.is_empty() || values.len() != payload.holes.len() {
         return None;
     }
-    let equal_digests = || {
-        let seed = crate::random().ok()? as u64;
-        Some(digest(text.bytes, seed)? == digest(value.raw, seed)?)
+    let hole_for = |(value, text): (&Node<'p>, &Hole)| {
+        let encoding = encoding(value, text.original, &payload.bytes[text.range.clone()], seed)?;
+        Some(Hole { original: value.raw, range: text.range.clone(), encoding })
     };
-    (text.bytes == value.raw || equal_digests()?).then_some(Encoding::Json)
+    values.iter().zip(&payload.holes).map(hole_for).collect()
+}
+
+/// `quoted` is `text` as the result spells it.
+fn encoding(value: &Node, quoted: &[u8], text: &[u8], seed: u64) -> Option<Encoding> {
+    if let Some(body) = value.string_body() {
+        let same = value.raw == quoted || body.len() >= text.len() && *unescaped(body) == *text;
+        return same.then_some(Encoding::String);
+    }
+    if text.trim_ascii_start().first() != value.raw.first() {
+        return None;
+    }
+    (text == value.raw || digest(text, seed)? == digest(value.raw, seed)?).then_some(Encoding::Json)
 }
 
 /// Equal for two spellings of one JSON value, whatever their spacing, escapes and order of keys.

@@ -120,9 +120,9 @@ impl<'s> Stub<'s> {
         text += &previews;
         let list = match (stored.index, stored.others.len()) {
             (_, 0) => None,
-            (Some(index), count) => {
-                Some(format!("Also stored: {count} more parts. Read id {index} for the list of their ids."))
-            }
+            (Some(index), count) => Some(format!(
+                "Also stored: other parts ({count}). Read id {index} for the list of their ids."
+            )),
             (None, _) => Some(format!("Also stored:\n{}", list(self.payloads, &stored.others, 64))),
         };
         self.write(text, list, Some(stored.main.id))
@@ -220,7 +220,11 @@ pub fn for_command(tool_name: &str, limits: Limits, info: &Info, bytes: &[u8], f
 
 fn header(tool_name: &str, info: &Info, overview: &Overview, failed: bool) -> String {
     let (id, size, format) = (info.id, size(info.size), &overview.format);
-    let lines = if *format == Format::Text { format!(" in {} lines", overview.lines) } else { String::new() };
+    let lines = match overview.lines {
+        0 => String::new(),
+        1 => " in one line".into(),
+        lines => format!(" in {lines} lines"),
+    };
     let failure = if failed { "The call FAILED. " } else { "" };
     let how = match info.state {
         State::Complete => "stored whole",

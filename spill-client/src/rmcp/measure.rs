@@ -2,10 +2,14 @@
 
 use std::{io, mem};
 
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::{CallToolResult, ContentBlock, TextContent};
 use serde::Serialize;
 use serde_json::Value;
 use spill_explore::json::escaped_len;
+
+/// The JSON around the blocks of a plain success, and around the text of a plain block.
+const PLAIN_RESULT_BYTES: usize = r#"{"resultType":"complete","content":[],"isError":false}"#.len();
+const PLAIN_TEXT_BYTES: usize = r#"{"text":""}"#.len();
 
 /// Never below the real size. The bulk is lifted out and measured directly, and serde counts what is left, so a
 /// field that `rmcp` gains later is counted too.
@@ -14,15 +18,17 @@ pub fn size(result: &mut CallToolResult) -> usize {
     let structured = result.structured_content.as_mut().map(mem::take);
     let bulk = content.iter_mut().map(|block| block_size(block) + 1).sum::<usize>()
         + structured.as_ref().map_or(0, value_size);
-    let size = bulk.saturating_add(counted(result));
+    let rest =
+        if *result == CallToolResult::success(Vec::new()) { PLAIN_RESULT_BYTES } else { counted(result) };
     (result.content, result.structured_content) = (content, structured);
-    size
+    bulk.saturating_add(rest)
 }
 
 fn block_size(block: &mut ContentBlock) -> usize {
     let ContentBlock::Text(block) = block else { return counted(block) };
     let text = mem::take(&mut block.text);
-    let size = escaped_len(text.as_bytes()) + r#""type":"text","#.len() + counted(block);
+    let rest = if *block == TextContent::new("") { PLAIN_TEXT_BYTES } else { counted(block) };
+    let size = escaped_len(text.as_bytes()) + r#""type":"text","#.len() + rest;
     block.text = text;
     size
 }

@@ -186,6 +186,21 @@ fn structured_content_that_repeats_the_text_is_stored_once() {
 }
 
 #[test]
+fn a_list_sent_as_blocks_and_as_structured_content_is_stored_once() {
+    let mut items: Vec<_> = (0..9000).map(|n| json!({ "n": n, "name": "é" })).collect();
+    let mut blocks: Vec<_> = items.iter().map(|item| text(&format!("{item:#}"))).collect();
+    let payloads = |blocks: &[Value], items: &[Value]| {
+        spill(&json!({ "content": blocks, "structuredContent": { "result": items } })).1.len()
+    };
+    assert_eq!(payloads(&blocks, &items), 1);
+    items[8000]["n"] = json!(1);
+    assert_eq!(payloads(&blocks, &items), 2);
+    items = (0..9000).map(|n| json!(format!("file {n}\n"))).collect();
+    blocks = items.iter().map(|item| text(item.as_str().unwrap())).collect();
+    assert_eq!(payloads(&blocks, &items), 1);
+}
+
+#[test]
 fn no_item_of_a_list_stays_behind_but_its_cursor_does() {
     let mut blocks: Vec<_> =
         (0..900).map(|n| text(&json!({ "n": n, "pad": "x".repeat(n) }).to_string())).collect();
