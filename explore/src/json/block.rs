@@ -48,6 +48,12 @@ pub fn is_control(lane: u8x16) -> u8x16 {
     lane.min(u8x16::splat(0x1f)).simd_eq(lane)
 }
 
+#[inline(always)]
+pub fn within(lane: u8x16, low: u8, high: u8) -> u8x16 {
+    let offset = lane - u8x16::splat(low);
+    offset.min(u8x16::splat(high - low)).simd_eq(offset)
+}
+
 /// The bytes that cannot stand for themselves in a string.
 #[inline(always)]
 pub fn is_special(lane: u8x16) -> u8x16 {

@@ -15,6 +15,7 @@
 
 pub(crate) mod block;
 mod escape;
+pub(crate) mod halves;
 mod scan;
 mod string;
 #[cfg(test)]
@@ -23,4 +24,5 @@ mod unescape;
 
 pub use escape::{escape, escaped_len, lossy};
 pub use scan::{Container, Scalar, SyntaxError, Visitor, scan};
+pub(crate) use scan::{scan_first, scan_from};
 pub use unescape::unescape;

@@ -29,6 +29,11 @@ pub trait Visitor {
     fn scalar(&mut self, kind: Scalar, span: Range<usize>);
     /// The key or string that is reported next has an escape in it.
     fn escapes(&mut self) {}
+    /// Offers the key that starts at `start` before it is scanned. A visitor that knows these bytes from an
+    /// earlier key may take it by returning its end, and then [`key`](Self::key) is not called.
+    fn known_key(&mut self, _start: usize) -> Option<usize> {
+        None
+    }
 }
 
 /// Only validates.
@@ -56,18 +61,41 @@ pub struct SyntaxError {
 ///
 /// As in jq, whitespace between two values is needed only after a number or a word.
 pub fn scan(bytes: &[u8], visitor: &mut impl Visitor) -> Result<usize, SyntaxError> {
-    let (mut values, mut whole_until) = (0, 0);
+    scan_from(bytes, 0, &[], visitor)
+}
+
+/// Goes on from `from`, which is after a comma in the innermost of the containers that start at `open`.
+///
+/// The value that they belong to is counted. With none open, `from` is between two values.
+pub fn scan_from(
+    bytes: &[u8],
+    from: usize,
+    open: &[usize],
+    visitor: &mut impl Visitor,
+) -> Result<usize, SyntaxError> {
+    let (mut values, mut whole_until, mut start) = (0, 0, from);
+    let fault =
+        |at, values, whole_until| SyntaxError { at, values, whole_until, unfinished: at == bytes.len() };
     let mut nesting = Nesting::default();
+    for &bracket in open {
+        nesting.push(if bytes[bracket] == b'{' { Container::Object } else { Container::Array });
+    }
+    if nesting.in_object() {
+        start = key(bytes, start, visitor).map_err(|at| fault(at, 0, 0))?;
+    }
     loop {
-        let (_, start) = token(bytes, whole_until);
-        if start == bytes.len() {
+        (_, start) = token(bytes, start);
+        if start == bytes.len() && nesting.depth == 0 {
             return Ok(values);
         }
-        match value(bytes, start, &mut nesting, visitor) {
-            Ok(end) => (values, whole_until) = (values + 1, end),
-            Err(at) => return Err(SyntaxError { at, values, whole_until, unfinished: at == bytes.len() }),
-        }
+        start = value(bytes, start, &mut nesting, visitor).map_err(|at| fault(at, values, whole_until))?;
+        (values, whole_until) = (values + 1, start);
     }
+}
+
+/// Reports the first value, as far as it is valid.
+pub fn scan_first(bytes: &[u8], visitor: &mut impl Visitor) {
+    let _ = value(bytes, 0, &mut Nesting::default(), visitor);
 }
 
 /// The containers that are open, a bit each. It allocates past 64 levels.
@@ -188,8 +216,14 @@ fn key(bytes: &[u8], at: usize, visitor: &mut impl Visitor) -> Result<usize, usi
     if first != b'"' {
         return Err(start);
     }
-    let end = string::end(bytes, start + 1, visitor)?;
-    visitor.key(start..end);
+    let end = match visitor.known_key(start) {
+        Some(end) => end,
+        None => {
+            let end = string::end(bytes, start + 1, visitor)?;
+            visitor.key(start..end);
+            end
+        }
+    };
     match token(bytes, end) {
         (b':', colon) => Ok(colon + 1),
         (_, other) => Err(other),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::tree::{Folded, Kind, NOWHERE, NodeId, Shape, Token};
+use super::tree::{Folded, Kind, NOWHERE, NodeId, ROOT, Shape, Token};
 
 /// An object is looked at whenever its number of fields doubles from here, and once more at the end.
 const FIRST_LOOK: usize = 32;
@@ -49,6 +49,12 @@ impl<'a> Shape<'a> {
         for child in self[node].children().collect::<Vec<_>>() {
             self.fold_all(child);
         }
+    }
+
+    /// Adds the shape of a later part of the same JSON.
+    pub(super) fn absorb(&mut self, later: Self) {
+        let root = self.import(later);
+        self.merge(ROOT, root);
     }
 
     fn folds(&self, parent: NodeId, name: &[u8]) -> bool {
@@ -126,6 +132,9 @@ impl<'a> Shape<'a> {
         for field in std::mem::take(&mut self[node].fields) {
             self[field].next = NOWHERE;
             if keys.next_if_eq(&&field).is_some() {
+                if self[field].count == 1 && self[field].of(Kind::Object) == 1 {
+                    self.make_record(field, self[field].start);
+                }
                 self[node].entries = self.merge(self[node].entries, field);
             } else {
                 self.attach(node, field);
@@ -135,6 +144,20 @@ impl<'a> Shape<'a> {
         (self[entries].key, self[entries].next) = (Token::default(), NOWHERE);
     }
 
+    /// The object at `start` has turned out to be one of many, so it is the record of what is in it.
+    fn make_record(&mut self, id: NodeId, start: usize) {
+        let node = &mut self[id];
+        for tally in node.kinds.iter_mut().chain(node.values.iter_mut().map(|(_, tally)| tally)) {
+            tally.record = tally.record.max(start);
+        }
+        for nth in 0..self[id].fields.len() {
+            self.make_record(self[id].fields[nth], start);
+        }
+        for child in [self[id].items, self[id].entries].into_iter().filter(|&child| child != NOWHERE) {
+            self.make_record(child, start);
+        }
+    }
+
     /// Makes one node of two that are at the same depth. Either may be [`NOWHERE`].
     fn merge(&mut self, into: NodeId, from: NodeId) -> NodeId {
         if into == NOWHERE || from == NOWHERE {
@@ -142,6 +165,7 @@ impl<'a> Shape<'a> {
         }
         let from = self.remove(from);
         let node = &mut self[into];
+        node.start = if node.count == 0 { from.start } else { node.start };
         node.count += from.count;
         node.kinds.iter_mut().zip(from.kinds).for_each(|(tally, more)| tally.add(more));
         from.values.into_iter().for_each(|(value, tally)| node.add_value(value, tally));
@@ -149,8 +173,6 @@ impl<'a> Shape<'a> {
         node.longest = std::cmp::max_by_key(node.longest, from.longest, |text| text.len());
         from.lengths.into_iter().for_each(|lengths| node.add_lengths(lengths));
         self[into].items = self.merge(self[into].items, from.items);
-        self[from.entries].next = NOWHERE;
-        self[into].entries = self.merge(self[into].entries, from.entries);
         if from.folded > self[into].folded {
             self[into].folded = from.folded;
             let keys: Vec<_> = self[into]
@@ -158,9 +180,12 @@ impl<'a> Shape<'a> {
                 .iter()
                 .copied()
                 .filter(|&field| self.folds(into, &self[field].name))
+                .filter(|&field| !from.by_name.contains_key(&self[field].name))
                 .collect();
             self.fold(into, from.folded, &keys);
         }
+        self[from.entries].next = NOWHERE;
+        self[into].entries = self.merge(self[into].entries, from.entries);
         for field in from.fields {
             (self[field].key, self[field].next) = (Token::default(), NOWHERE);
             if let Some(&known) = self[into].by_name.get(&self[field].name) {

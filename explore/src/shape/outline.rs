@@ -1,5 +1,6 @@
 //! Lists the paths of a shape, one a line: all of them to some depth, or the best that fit a budget.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::fmt::Write;
 
@@ -25,17 +26,21 @@ pub struct Path {
     depth: usize,
     /// The number of values here and below.
     pub weight: usize,
+    /// Kept, because an outline is rendered many times to find how much of it fits.
+    name: OnceCell<String>,
+    row: OnceCell<String>,
 }
 
 pub struct Outline<'a> {
     pub shape: &'a Shape<'a>,
     pub paths: Vec<Path>,
+    /// Whether values come with an example.
+    examples: bool,
+    places: OnceCell<Vec<usize>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
-    /// Whole paths, and an example of each value.
-    Full,
     Paths,
     /// Fields without children are indented below their parent.
     Short,
@@ -44,8 +49,8 @@ enum Style {
 /// Every path with at most `depth` keys.
 #[cfg(feature = "query")]
 pub fn to_depth(shape: &Shape, depth: usize) -> String {
-    let outline = Outline::new(shape);
-    outline.render(&|path| outline.paths[path].depth <= depth, Style::Full)
+    let outline = Outline { examples: true, ..Outline::new(shape) };
+    outline.render(&|path| outline.paths[path].depth <= depth, Style::Paths)
 }
 
 impl<'a> Outline<'a> {
@@ -57,6 +62,8 @@ impl<'a> Outline<'a> {
             children: Vec::new(),
             depth,
             weight: shape[node].count,
+            name: OnceCell::new(),
+            row: OnceCell::new(),
         };
         let mut paths = vec![path(ROOT, None, false, 0)];
         let mut index = 0;
@@ -75,7 +82,7 @@ impl<'a> Outline<'a> {
                 paths[parent].weight += weight;
             }
         }
-        Self { shape, paths }
+        Self { shape, paths, examples: false, places: OnceCell::new() }
     }
 
     /// For a field, how many objects could have had it.
@@ -89,15 +96,14 @@ impl<'a> Outline<'a> {
     }
 
     /// The path as jq takes it.
-    pub fn name(&self, path: usize) -> String {
-        let lineage: Vec<_> = std::iter::successors(Some(path), |&path| self.paths[path].parent).collect();
-        let steps: String = lineage.iter().rev().skip(1).map(|&path| self.step(path)).collect();
-        if steps.starts_with('.') { steps } else { format!(".{steps}") }
-    }
-
-    fn step(&self, path: usize) -> String {
-        let Path { node, is_field, .. } = self.paths[path];
-        if is_field { step(&self.shape[node].name) } else { "[]".into() }
+    pub fn name(&self, path: usize) -> &str {
+        let Path { node, parent, is_field, ref name, .. } = self.paths[path];
+        name.get_or_init(|| match parent {
+            None => ".".into(),
+            Some(0) if is_field => step(&self.shape[node].name),
+            Some(parent) if is_field => self.name(parent).to_owned() + &step(&self.shape[node].name),
+            Some(parent) => self.name(parent).to_owned() + "[]",
+        })
     }
 
     /// As many paths as fit, the most telling first.
@@ -108,7 +114,7 @@ impl<'a> Outline<'a> {
                 return all;
             }
         }
-        let places = self.places();
+        let places = self.places.get_or_init(|| self.places());
         let render = |shown: usize| self.render(&|path| places[path] < shown, Style::Short);
         let counts: Vec<_> = (1..=self.paths.len().min(budget / MIN_LINE)).collect();
         match counts.partition_point(|&shown| cost(&render(shown)) <= budget) {
@@ -154,8 +160,12 @@ impl<'a> Outline<'a> {
         while let Some((path, indented)) = pending.pop().filter(|_| self.count(0) > 0) {
             let (mut shown, hidden): (Vec<usize>, Vec<usize>) =
                 self.paths[path].children.iter().partition(|&&child| is_shown(child));
-            let name = if indented { format!("  {}", self.step(path)) } else { self.name(path) };
-            let _ = write!(out, "{name}: {}", self.line(path, style));
+            let name = self.name(path);
+            let outer = self.paths[path].parent.filter(|&parent| indented && parent > 0);
+            out += if indented { "  " } else { "" };
+            out += &name[outer.map_or(0, |parent| self.name(parent).len())..];
+            out += ": ";
+            out += self.paths[path].row.get_or_init(|| self.line(path));
             let _ = match hidden.iter().filter(|&&child| self.paths[child].is_field).count() {
                 0 => writeln!(out),
                 1 => writeln!(out, " (+1 field)"),
@@ -174,10 +184,10 @@ impl<'a> Outline<'a> {
         out
     }
 
-    fn line(&self, path: usize, style: Style) -> String {
+    fn line(&self, path: usize) -> String {
         let Path { node: id, parent, is_field, .. } = self.paths[path];
         let node = &self.shape[id];
-        let held = describe(node, !is_field, style == Style::Full);
+        let held = describe(node, !is_field, self.examples);
         match self.chances(path) {
             Some(chances) if node.count < chances => format!("{held} (in {} of {chances})", node.count),
             None if parent.is_some_and(|parent| self.shape[self.paths[parent].node].entries == id) => {

@@ -110,7 +110,7 @@ fn records(outline: &Outline) -> Vec<(String, usize)> {
     let first = bulk.and_then(|path| {
         let node = &outline.shape[outline.paths[path].node];
         let objects = node.kinds[Kind::Object as usize];
-        let name = if path == 0 { "record".into() } else { outline.name(path) };
+        let name = if path == 0 { "record" } else { outline.name(path) };
         if objects.count > 0 {
             Some((format!("First {name}: "), objects.record))
         } else {

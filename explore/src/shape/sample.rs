@@ -30,9 +30,8 @@ pub fn sample(json: &[u8], budget: usize) -> String {
     let mut text = String::new();
     for detail in DETAILS {
         let mut writer =
-            Writer { json, detail, out: String::new(), open: Vec::new(), skipped: 0, done: false };
-        // The cut at the end of `json` is an error that does not matter.
-        let _ = json::scan(json, &mut writer);
+            Writer { json, detail, budget, out: String::new(), open: Vec::new(), skipped: 0, done: false };
+        json::scan_first(json, &mut writer);
         text = writer.out + if writer.done { "" } else { "…" };
         if cost(&text) <= budget {
             return text;
@@ -44,6 +43,7 @@ pub fn sample(json: &[u8], budget: usize) -> String {
 struct Writer<'a> {
     json: &'a [u8],
     detail: Detail,
+    budget: usize,
     out: String,
     /// With the number of members seen in each.
     open: Vec<(Container, usize)>,
@@ -55,8 +55,11 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// Begins a key or a value, and tells whether it is shown.
     fn begin(&mut self, is_key: bool) -> bool {
+        if self.out.len() > self.budget {
+            return false;
+        }
         let too_deep = self.open.len() > self.detail.depth;
-        let Some((kind, members)) = self.open.last_mut() else { return !self.done };
+        let Some((kind, members)) = self.open.last_mut() else { return true };
         let most = match kind {
             _ if self.skipped > 0 => return false,
             _ if too_deep => 0,

@@ -6,9 +6,10 @@ use std::ops::{Index, IndexMut};
 use foldhash::HashMap;
 
 use crate::json::Scalar;
+use crate::json::block::{is, padded};
 
 /// Paths nest no deeper than this, which also bounds every recursion over a shape.
-const MAX_DEPTH: u8 = 40;
+pub const MAX_DEPTH: u8 = 40;
 const MAX_NODES: usize = 16 << 10;
 /// An enumeration has at most this many values, each at most this long.
 const MAX_VALUES: usize = 12;
@@ -69,8 +70,19 @@ impl<'a> Token<'a> {
             }
             masks
         };
-        let head = rest.first_chunk().copied().unwrap_or_else(|| crate::json::block::padded(rest));
+        let head = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
         Self { head: u128::from_le_bytes(head) & MASKS[len.min(16)], text: &rest[..len] }
+    }
+
+    #[inline(always)]
+    pub fn starts_like(&self, other: &Self) -> bool {
+        self.head == other.head
+    }
+
+    #[inline(always)]
+    pub fn has_escape(&self) -> bool {
+        is(self.head.to_le_bytes().into(), b'\\').to_bitmask() != 0
+            || self.text.len() > 16 && memchr::memchr(b'\\', self.text).is_some()
     }
 }
 
@@ -117,6 +129,8 @@ pub struct Node<'a> {
     pub name: Cow<'a, [u8]>,
     pub depth: u8,
     pub count: usize,
+    /// Where the value starts, if there is only one.
+    pub start: usize,
     pub kinds: [Tally; 7],
     /// The distinct strings and numbers. Once `varied`, only the first few.
     pub values: Vec<(Token<'a>, Tally)>,
@@ -186,7 +200,7 @@ impl<'a> Shape<'a> {
     /// A new node below `parent`, or [`NOWHERE`].
     pub fn create(&mut self, parent: NodeId, name: Cow<'a, [u8]>) -> NodeId {
         let depth = self[parent].depth + 1;
-        if depth > MAX_DEPTH || self.free.is_empty() && self.nodes.len() == MAX_NODES {
+        if depth > MAX_DEPTH || self.free.is_empty() && self.nodes.len() >= MAX_NODES {
             return NOWHERE;
         }
         let id = self.free.pop().unwrap_or_else(|| {
@@ -195,6 +209,19 @@ impl<'a> Shape<'a> {
         });
         self[id] = Node { name, depth, ..Node::default() };
         id
+    }
+
+    /// Takes over the nodes of `other`, and gives the id that its root now has.
+    pub fn import(&mut self, other: Self) -> NodeId {
+        let offset = self.nodes.len() as u32;
+        let moved = |id: &mut NodeId| id.0 += if *id == NOWHERE { 0 } else { offset };
+        self[NOWHERE].count += other[NOWHERE].count;
+        self.nodes.extend(other.nodes.into_iter().map(|mut node| {
+            [&mut node.items, &mut node.entries, &mut node.first, &mut node.next].into_iter().for_each(moved);
+            node.fields.iter_mut().chain(node.by_name.values_mut()).for_each(moved);
+            node
+        }));
+        NodeId(ROOT.0 + offset)
     }
 
     pub fn remove(&mut self, id: NodeId) -> Node<'a> {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
@@ -88,12 +89,12 @@ struct Reading {
 fn read_line(text: &[u8], start: usize, vocabulary: &Vocabulary) -> Reading {
     // Indentation, and the signs of a diff, tell lines apart too.
     let lead = text.get(start).filter(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-    let (mut pattern, mut wording) = (lead.map_or(0, |&byte| u64::from(byte)), 0);
+    let (mut pattern, mut wording) = (lead.map_or(0, |&byte| u64::from(byte)), 0_u64);
     let (mut flags, mut rare) = (0, 0);
     let end = words::split(text, start, |word| {
         let Kind(kind) = vocabulary.kind(word);
         pattern = words::mix(pattern, kind.into());
-        wording = words::mix(wording, if word.has_digits { 0 } else { word.hash });
+        wording = wording.rotate_left(7).wrapping_add(select_unpredictable(word.has_digits, 1, word.hash));
         flags |= kind;
         rare += kind & Kind::RARE;
     });
@@ -121,25 +122,25 @@ impl Census {
         let (mut census, mut scratch) = (Self::default(), Vec::new());
         let (mut start, mut escape) = (part.start, next_escape(part.start));
         while start < text.len() {
-            let (reading, line, end);
+            let (reading, line, span, end);
             if escape != usize::MAX && escape < line_end(text, start) {
                 end = line_end(text, escape);
                 line = terminal::strip(&text[start..end], &mut scratch);
-                reading = read_line(line, 0, vocabulary);
+                (reading, span) = (read_line(line, 0, vocabulary), 0..line.len());
                 escape = next_escape(end);
             } else {
                 reading = read_line(text, start, vocabulary);
                 end = reading.end;
-                line = &text[start..end];
+                (line, span) = (text, start..end);
             }
-            census.count(reading, line, start);
+            census.count(reading, || marker::worst(line, span), start);
             start = end + 1;
         }
         census
     }
 
     #[inline(always)]
-    fn count(&mut self, reading: Reading, line: &[u8], start: usize) {
+    fn count(&mut self, reading: Reading, marker: impl FnOnce() -> Option<Marker>, start: usize) {
         let Reading { pattern, wording: hash, rare_words, suspect, .. } = reading;
         let mut wording = Wording { hash, lines: 1, line: self.lines, start, rare_words, marker: None };
         self.lines += 1;
@@ -149,7 +150,7 @@ impl Census {
         {
             return known.add(wording);
         }
-        wording.marker = marker::worst(line);
+        wording.marker = marker();
         self.add(pattern.wrapping_add(wording.severity().map_or(0, |severity| severity as u64)), wording);
         if self.patterns.len() > MAX_PATTERNS {
             self.forget_half();

@@ -1,9 +1,9 @@
 //! Words that report a failure, told from the same words in names, in code and in counts of zero.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use super::needles::Needles;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -64,52 +64,48 @@ const PASSED: (&[&str], &[&str]) =
     (&["ok ", "✓", "✔", "√", "PASS", "--- PASS", "=== RUN", "# Subtest"], &[" ok", "PASSED"]);
 
 struct Finder {
-    needles: AhoCorasick,
+    needles: Needles,
     rules: Vec<Rule>,
+    /// The longest word of each phrase.
+    phrase_words: Needles,
 }
 
-static FINDER: LazyLock<Option<Finder>> = LazyLock::new(|| {
-    let needles = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .match_kind(MatchKind::LeftmostLongest)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(RULES.iter().flat_map(|(_, needles)| *needles));
-    let rules = RULES.iter().flat_map(|(rule, needles)| needles.iter().map(|_| *rule)).collect();
-    Some(Finder { needles: needles.ok()?, rules })
+static FINDER: LazyLock<Finder> = LazyLock::new(|| {
+    let needles = || RULES.iter().flat_map(|(_, needles)| needles.iter().copied());
+    let phrases = needles().filter(|needle| needle.contains(' '));
+    Finder {
+        needles: Needles::new(needles()),
+        rules: RULES.iter().flat_map(|(rule, needles)| needles.iter().map(|_| *rule)).collect(),
+        phrase_words: Needles::new(
+            phrases.filter_map(|phrase| phrase.split(' ').max_by_key(|word| word.len())),
+        ),
+    }
 });
 
 /// Whether a line with this word can have a marker because of it.
 pub fn may_be_in(word: &[u8]) -> bool {
-    let ends_phrase = |phrase: &&str| {
-        let longest = phrase.split(' ').max_by_key(|part| part.len()).unwrap_or_default().as_bytes();
-        word.get(..longest.len()).is_some_and(|start| start.eq_ignore_ascii_case(longest))
-    };
-    FINDER.as_ref().is_some_and(|finder| finder.needles.is_match(word))
-        || RULES
-            .iter()
-            .flat_map(|(_, needles)| *needles)
-            .filter(|needle| needle.contains(' '))
-            .any(ends_phrase)
+    let whole = 0..word.len();
+    FINDER.needles.find(word, whole.clone(), |_, _| ControlFlow::Break(())).is_break()
+        || FINDER.phrase_words.at(word, whole).is_some()
 }
 
 /// Whether a name or a value speaks of something going wrong.
 pub fn is_alarming(text: &[u8]) -> bool {
-    worst(text).is_some_and(|marker| marker.severity > Severity::Warning)
+    worst(text, 0..text.len()).is_some_and(|marker| marker.severity > Severity::Warning)
 }
 
-/// The first of the most severe markers in `line`.
-pub fn worst(line: &[u8]) -> Option<Marker> {
-    let finder = FINDER.as_ref()?;
+/// The first of the most severe markers in the line at `span`. Its position is from the start of the line.
+pub fn worst(text: &[u8], span: Range<usize>) -> Option<Marker> {
+    let (finder, line) = (&*FINDER, &text[span.clone()]);
     let mut worst: Option<Marker> = None;
-    for found in finder.needles.find_iter(line) {
-        let severity = judge(finder.rules[found.pattern().as_usize()], line, found.range());
+    let _ = finder.needles.find(text, span.clone(), |needle, found| {
+        let at = found.start - span.start;
+        let severity = judge(finder.rules[needle], line, at..at + found.len());
         if severity > worst.map(|marker| marker.severity) {
-            worst = severity.map(|severity| Marker { severity, at: found.start() });
-            if severity == Some(Severity::Failure) {
-                break;
-            }
+            worst = severity.map(|severity| Marker { severity, at });
         }
-    }
+        if severity == Some(Severity::Failure) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
     worst.filter(|_| !reports_a_pass(line.trim_ascii()))
 }
 

@@ -7,6 +7,7 @@
 mod census;
 mod layout;
 mod marker;
+mod needles;
 mod rank;
 mod vocabulary;
 mod words;

@@ -1,14 +1,26 @@
 //! Splits a line into words, and hashes the part of each that tends to stay the same from line to line.
 
+use std::hint::select_unpredictable;
+
 use wide::u8x16;
 
 use super::line_end;
-use crate::json::block::{BLOCK, Block, is, padded};
+use crate::json::block::{BLOCK, Block, is, padded, within};
 
 /// Words that start later in a line than this are not looked at.
 pub const MAX_LINE: usize = 512;
 /// A block, and room to load eight bytes from anywhere in it.
 const WINDOW: usize = BLOCK + 8;
+
+/// How much of a word is hashed, by the length of its stem. A look-up, because a branch here cannot be predicted.
+const STEMS: [u8; BLOCK + 1] = {
+    let (mut stems, mut stem) = ([0; BLOCK + 1], 4);
+    while stem <= BLOCK {
+        stems[stem] = stem as u8;
+        stem += 1;
+    }
+    stems
+};
 
 #[derive(Clone, Copy)]
 pub struct Word {
@@ -50,7 +62,7 @@ pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
             let first = firsts.trailing_zeros() as usize;
             let len = lasts.trailing_zeros() as usize + 1 - first;
             let stem = (digits >> first).trailing_zeros() as usize;
-            let hashed = if len <= 3 { len } else { usize::from(stem >= 4) * stem.min(len) };
+            let hashed = select_unpredictable((len <= 3) | (stem >= len), len, STEMS[stem].into());
             visit(Word { hash: hash(window, first, hashed), has_digits: stem < len, start: at + first, len });
             firsts &= firsts - 1;
             lasts &= lasts.wrapping_sub(1);
@@ -66,18 +78,18 @@ pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
 /// Of the first and last eight bytes.
 #[inline(always)]
 fn hash(window: &[u8; WINDOW], start: usize, len: usize) -> u64 {
-    const MASKS: [u64; 9] = {
-        let (mut masks, mut len) = ([0; 9], 1);
-        while len <= 8 {
-            masks[len] = u64::MAX >> (64 - 8 * len);
+    /// By length: the mask for eight bytes, and where the last eight start.
+    static ENDS: [(u64, usize); 2 * BLOCK] = {
+        let (mut ends, mut len) = ([(0, 0); 2 * BLOCK], 1);
+        while len <= BLOCK {
+            ends[len] = if len < 8 { (u64::MAX >> (64 - 8 * len), 0) } else { (u64::MAX, len - 8) };
             len += 1;
         }
-        masks
+        ends
     };
     let load = |at: usize| window[at % BLOCK..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
-    let short = len.min(8);
-    let (head, tail) = (load(start) & MASKS[short], load(start + len - short) & MASKS[short]);
-    mix(head, tail)
+    let (mask, tail) = ENDS[len % ENDS.len()];
+    mix(load(start) & mask, load(start + tail) & mask)
 }
 
 #[inline(always)]
@@ -89,10 +101,4 @@ pub fn mix(state: u64, next: u64) -> u64 {
 #[inline(always)]
 fn is_separator(lane: u8x16) -> u8x16 {
     within(lane, 0, b',') | within(lane, b';', b'?') | within(lane | u8x16::splat(0x20), b'{', b'}')
-}
-
-#[inline(always)]
-fn within(lane: u8x16, low: u8, high: u8) -> u8x16 {
-    let offset = lane - u8x16::splat(low);
-    offset.min(u8x16::splat(high - low)).simd_eq(offset)
 }

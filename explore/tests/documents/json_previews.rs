@@ -105,3 +105,26 @@ fn text_around_json_is_shown() {
     let text = format!("Page 1 of 9:\n```json\n{}\n```\nnext_cursor=abc\n", json!(orders(100)));
     assert_has(&preview(text), &["Page 1 of 9:", "next_cursor=abc", "array of 100"]);
 }
+
+#[test]
+fn a_large_result_is_counted_exactly_on_both_sides_of_its_middle() {
+    let mut rows = orders(40_000);
+    rows[39_000]["refund"] = json!("late");
+    let value = json!({"pages": [{"rows": rows}], "next": null});
+    for text in [value.to_string(), format!("{value:#}")] {
+        let counts = [
+            ".rows: array of 40000\n",
+            "\"eu\" ×20000, \"us\" ×20000\n",
+            "(in 1 of 40000)\n",
+            "\n.next: null\n",
+        ];
+        assert_has(&preview(text), &counts);
+    }
+}
+
+#[test]
+fn a_sample_from_a_map_is_its_entry_even_if_that_is_one_of_the_first() {
+    let job = |index: usize| json!({"state": if index == 3 { "failed" } else { "done" }, "seconds": index});
+    let jobs: Value = (0..500).map(|index| (name(index), job(index))).collect();
+    assert_has(&preview(json!({"jobs": jobs}).to_string()), &[&format!("\"failed\": {}\n", job(3))]);
+}
