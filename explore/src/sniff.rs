@@ -86,7 +86,7 @@ impl<T> Found<T> {
             return false;
         }
         // Records on both sides of a bad line: skipping some of them would give wrong answers.
-        if prose(before).chain(prose(after).skip(1)).any(|line| line.starts_with(b"{")) {
+        if prose(before).chain(prose(after)).any(|line| line.starts_with(b"{")) {
             return false;
         }
         if (before.len() + after.len()) * 4 <= self.body.len() {
@@ -125,7 +125,10 @@ pub fn find_json<T>(
             let rest = json::scan(&bytes[end..], &mut ());
             let unfinished = rest.map_or_else(|fault| fault.unfinished && fault.values == 0, |more| more > 0);
             let last_line = &bytes[end..].trim_ascii();
-            let cut = values > 0 && last_line.starts_with(b"{") && !last_line.contains(&b'\n');
+            // A record that something else cut short, like `{"a": [1, 2 (truncated)`. One that ends is just wrong.
+            let cut = values > 0
+                && matches!(last_line, [b'{', .., last] if *last != b'}')
+                && !last_line.contains(&b'\n');
             Ok::<_, SyntaxError>(Found { parsed, values, body: start..end, unfinished: unfinished || cut })
         };
         let (found, at) = match found(end) {

@@ -12,6 +12,8 @@ const EXAMPLE_BYTES: usize = 40;
 const SOLE_VALUE_BYTES: usize = 100;
 /// A string of this length is worth a warning before it is asked for.
 const LONG_STRING: usize = 1000;
+const MAX_TELLING_NUMBERS: usize = 6;
+const MAX_TELLING_BYTES: usize = 24;
 
 /// A key as a step of a jq path.
 pub fn step(name: &[u8]) -> String {
@@ -36,6 +38,14 @@ pub fn literal(token: &[u8], most: usize) -> String {
 pub fn is_enumeration(node: &Node) -> bool {
     let scalars = node.of(Kind::String) + node.of(Kind::Number);
     !node.varied && !node.values.is_empty() && (scalars <= 3 || scalars >= 2 * node.values.len())
+}
+
+/// Whether it is an enumeration that says much for its length, as a status does and a column number does not.
+pub fn is_telling(node: &Node) -> bool {
+    let most = if node.of(Kind::String) > 0 { usize::MAX } else { MAX_TELLING_NUMBERS };
+    is_enumeration(node)
+        && (2..=most).contains(&node.values.len())
+        && node.values.iter().all(|(value, _)| value.text.len() <= MAX_TELLING_BYTES)
 }
 
 /// The types at a path. `counted` gives their number even if there is only one.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use super::describe::{describe, is_enumeration, step};
+use super::describe::{describe, is_telling, step};
 use super::tree::{Kind, NodeId, ROOT, Shape};
 use crate::budget::{cost, quote};
 
@@ -131,7 +131,7 @@ impl<'a> Outline<'a> {
             let mut children = path.children.clone();
             children.sort_by_key(|&child| {
                 let node = &self.shape[self.paths[child].node];
-                Reverse((holds_the_bulk(child), is_enumeration(node) && node.values.len() > 1))
+                Reverse((holds_the_bulk(child), is_telling(node)))
             });
             for (nth, child) in children.into_iter().enumerate() {
                 let is_free = !self.paths[child].is_field || holds_the_bulk(child);

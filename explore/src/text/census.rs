@@ -14,8 +14,8 @@ use super::{line_end, words};
 use crate::{parallel, terminal};
 
 /// The text is counted in parts that depend on its length alone, so every machine gives the same preview.
-const MAX_PARTS: usize = 8;
-const MIN_PART: usize = 512 << 10;
+/// Their number doubles at each of these lengths.
+const MORE_PARTS: [usize; 3] = [1 << 20, 4 << 20, 16 << 20];
 /// For each part. Beyond it, the half that stands out least is forgotten.
 const MAX_PATTERNS: usize = 2048;
 const MAX_WORDINGS: usize = 8;
@@ -105,7 +105,7 @@ fn read_line(text: &[u8], start: usize, vocabulary: &Vocabulary) -> Reading {
 impl Census {
     pub fn of(text: &[u8]) -> Self {
         let vocabulary = Vocabulary::of(text);
-        let parts = (text.len() / MIN_PART).clamp(1, MAX_PARTS);
+        let parts = 1 << MORE_PARTS.partition_point(|&length| length <= text.len());
         let mut edges = vec![0; parts + 1];
         for part in 1..=parts {
             let middle = (text.len() / parts * part).max(edges[part - 1]);
@@ -117,21 +117,14 @@ impl Census {
 
     fn of_part(text: &[u8], part: Range<usize>, vocabulary: &Vocabulary) -> Self {
         let text = &text[..part.end];
-        let next_escape =
-            |from: usize| memchr::memchr(terminal::ESC, &text[from..]).map_or(usize::MAX, |at| from + at);
-        let (mut census, mut scratch) = (Self::default(), Vec::new());
-        let (mut start, mut escape) = (part.start, next_escape(part.start));
+        let (mut census, mut scratch, mut start) = (Self::default(), Vec::new(), part.start);
         while start < text.len() {
-            let (reading, line, span, end);
-            if escape != usize::MAX && escape < line_end(text, start) {
-                end = line_end(text, escape);
+            let mut reading = read_line(text, start, vocabulary);
+            let (mut line, mut span, mut end) = (text, start..reading.end, reading.end);
+            if text.get(end) == Some(&terminal::ESC) {
+                end = line_end(text, end);
                 line = terminal::strip(&text[start..end], &mut scratch);
                 (reading, span) = (read_line(line, 0, vocabulary), 0..line.len());
-                escape = next_escape(end);
-            } else {
-                reading = read_line(text, start, vocabulary);
-                end = reading.end;
-                (line, span) = (text, start..end);
             }
             census.count(reading, || marker::worst(line, span), start);
             start = end + 1;

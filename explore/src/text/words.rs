@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 
 use wide::u8x16;
 
-use super::line_end;
 use crate::json::block::{BLOCK, Block, is, padded, within};
+use crate::terminal::ESC;
 
 /// Words that start later in a line than this are not looked at.
 pub const MAX_LINE: usize = 512;
@@ -32,7 +32,7 @@ pub struct Word {
     pub len: usize,
 }
 
-/// Calls `visit` for the words of the line at `start`, and returns where the line ends.
+/// Calls `visit` for the words of the line at `start`, and returns where it ends or has a terminal escape.
 #[inline(always)]
 pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
     let mut at = start;
@@ -47,7 +47,8 @@ pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
             }
         };
         let block = Block::at(window, 0);
-        let length = (block.mask(|lane| is(lane, b'\n')).trailing_zeros() as usize).min(rest.len());
+        let length =
+            (block.mask(|lane| is(lane, b'\n') | is(lane, ESC)).trailing_zeros() as usize).min(rest.len());
         let digits = block.mask(|lane| within(lane, b'0', b'9'));
         let wide = block.mask(|lane| lane);
         // Chinese and Japanese have no spaces, so there a digit ends a word.
@@ -72,7 +73,7 @@ pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
             return at;
         }
     }
-    line_end(text, at)
+    memchr::memchr2(b'\n', ESC, &text[at..]).map_or(text.len(), |length| at + length)
 }
 
 /// Of the first and last eight bytes.

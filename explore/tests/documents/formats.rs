@@ -62,6 +62,7 @@ fn text_with_some_json_in_it_is_text() {
         &format!("{records}panic\n{records}"),
         &format!("{{\"n\":0}}\npanic\n{records}"),
         &format!("{records}panic\n{{\"n\":0}}\n"),
+        &format!("{records}{{\"n\":0,}}\n"),
         &format!("[1]\n{}", lines(500, log_line)),
     ] {
         assert_eq!(format(text), "text", "{}", &text[..text.len().min(80)]);
