@@ -13,6 +13,8 @@ PYTHON_PACKAGES = {
     "jmunch-mcp": "jmunch-mcp==0.2.3",
     # Not a peer: its API models are the real JSON input.
     "botocore": "botocore==1.40.0",
+    # Not a peer either: its output is an input of the context benchmark.
+    "pytest": "pytest==8.4.2",
 }
 # Program: the package manager that has it, the package, and the version.
 PROGRAMS = {
