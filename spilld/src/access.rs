@@ -36,10 +36,6 @@ pub struct Party {
 }
 
 impl Party {
-    pub fn whole(uid: u32) -> Self {
-        Self { uid, scope: None }
-    }
-
     pub fn may_see(&self, owner: &Self, user_only: bool) -> bool {
         let shared = owner.scope.is_none() || owner.scope == self.scope;
         self.uid == owner.uid && (self.scope.is_none() || (shared && !user_only))
@@ -59,6 +55,18 @@ impl Ticket {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &record.link_key.to_le_bytes());
         let tag = hmac::sign(&key, format!("{} {expires}", record.id).as_bytes());
         Self { expires, signature: leading_bits(tag.as_ref()) }
+    }
+
+    pub fn query(&self) -> String {
+        format!("expires={}&signature={:032x}", self.expires, self.signature)
+    }
+
+    /// Takes each number in one spelling only, so that no altered link works.
+    pub fn in_query(query: &str) -> Option<Self> {
+        let field = |name| query.split('&').find_map(|pair| pair.strip_prefix(name));
+        let signature = u128::from_str_radix(field("signature=")?, 16).ok()?;
+        let ticket = Self { expires: field("expires=")?.parse().ok()?, signature };
+        ticket.query().split('&').all(|pair| query.split('&').any(|given| given == pair)).then_some(ticket)
     }
 
     pub fn has_expired(&self) -> bool {

@@ -74,14 +74,21 @@ impl Args {
         self.path(&dir, SYSTEM_STORE, |paths| paths.store)
     }
 
-    pub fn settings(&self) -> Result<Settings> {
-        let file = self.config_file();
-        let config = match &file {
-            Some(file) if self.config.is_some() => Config::load(file, Unknown::Refuse)?,
-            Some(file) => Config::load_or_default(file, Unknown::Refuse)?,
+    pub fn config(&self) -> Result<Config> {
+        Ok(match self.config_file() {
+            Some(file) if self.config.is_some() => Config::load(&file, Unknown::Refuse)?,
+            Some(file) => Config::load_or_default(&file, Unknown::Refuse)?,
             None => Config::default(),
-        };
-        Settings::resolve(config, self.system).with_context(|| file.unwrap_or_default().display().to_string())
+        })
+    }
+
+    pub fn resolve(&self, config: Config) -> Result<Settings> {
+        let file = || self.config_file().unwrap_or_default().display().to_string();
+        Settings::resolve(config, self.system).with_context(file)
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        self.resolve(self.config()?)
     }
 
     /// The flags for the detached daemon, which runs in another directory.

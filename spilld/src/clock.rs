@@ -14,6 +14,14 @@ impl Time {
         SystemTime::now().into()
     }
 
+    pub fn from_nanos(nanos: u64) -> Self {
+        Self(nanos)
+    }
+
+    pub fn nanos(self) -> u64 {
+        self.0
+    }
+
     pub fn seconds(self) -> u64 {
         Duration::from_nanos(self.0).as_secs()
     }

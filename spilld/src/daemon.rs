@@ -1,18 +1,20 @@
-//! What a running daemon holds, and the operations that its socket, HTTP and peers have in common.
+//! What a running daemon holds, and the operations that concern only this node.
 
 use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use spill_proto::{Code, Id, Info, Label, Page, Part, Query, Refusal, Status, WriterKind};
+use spill_proto::{Code, Id, Label, Refusal, Status, WriterKind};
 use tokio::sync::{Notify, watch};
 
-use crate::access::{Access, Party, digest, random};
+use crate::access::{Access, Party, Ticket, digest, random};
+use crate::archive::Health;
+use crate::clock::Time;
 use crate::query::Workers;
 use crate::settings::Settings;
 use crate::slots::{Slot, Slots};
-use crate::store::{Opened, Reading, Snapshot, Store, Writer};
+use crate::store::{Snapshot, Store};
 use crate::sys;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -28,7 +30,10 @@ pub struct Daemon {
     pub writers: Arc<Slots>,
     /// Pages and lists in memory, which can each be megabytes.
     pub large_replies: Arc<Slots>,
+    /// Copies on their way in, so that each is fetched once.
+    pub fetches: Arc<Slots<Id>>,
     pub http_address: OnceLock<SocketAddr>,
+    pub archive_health: Health,
 }
 
 impl Daemon {
@@ -63,46 +68,25 @@ impl Daemon {
         })
     }
 
-    pub async fn open(&self, access: &Access, id: Id, part: Part) -> Result<Opened, Refusal> {
-        self.store.open(access, id, part).await
-    }
-
-    /// `describe` turns the result into what the page's status says about it.
-    pub async fn explore(
-        &self,
-        access: &Access,
-        id: Id,
-        query: Query,
-        describe: impl Fn(&Snapshot) -> Info,
-    ) -> Result<(Snapshot, Page), Refusal> {
-        let Opened { snapshot, file } = self.open(access, id, Part::Payload).await?;
-        let _reading = Reading::of(&file)?;
-        if matches!(snapshot.record.writer, Some(Writer::File { .. })) {
-            // Its bytes can change in place, so no index of them can be kept.
-            self.workers.forget(id);
-        }
-        let page =
-            self.workers.run(snapshot.record.owner.uid, file.into(), describe(&snapshot), query).await?;
-        Ok((snapshot, page))
-    }
-
-    pub async fn wait(
-        &self,
-        access: &Access,
-        id: Id,
-        beyond: u64,
-        timeout: Duration,
-    ) -> Result<Snapshot, Refusal> {
-        let waited = tokio::time::timeout(timeout, self.store.wait(access, id, beyond)).await;
-        waited.unwrap_or_else(|_| self.store.stat(access, id))
-    }
-
-    pub async fn remove(&self, access: &Access, id: Id) -> Result<(), Refusal> {
-        self.store.remove(access, id)
-    }
-
-    pub async fn link(&self, _access: &Access, _id: Id, _lifetime: Duration) -> Result<String, Refusal> {
-        Err(Code::Unavailable.because("downloads are off. Set `listen` under [http] and restart the daemon"))
+    /// A URL that downloads the result without a token, through any node.
+    pub async fn link(&self, access: Access, id: Id, lifetime: Duration) -> Result<String, Refusal> {
+        let settings = self.settings();
+        let scheme = if settings.http_tls.is_some() { "https" } else { "http" };
+        let base = match (&settings.config.http.public_base_url, self.http_address.get()) {
+            (Some(base), _) => base.clone(),
+            (None, Some(address)) if !address.ip().is_unspecified() => format!("{scheme}://{address}"),
+            (None, Some(_)) => {
+                let advice = "the daemon does not know its own address. Set `public_base_url` under [http]";
+                return Err(Code::Unavailable.because(advice));
+            }
+            (None, None) => {
+                let advice = "downloads are off. Set `listen` under [http] and restart the daemon";
+                return Err(Code::Unavailable.because(advice));
+            }
+        };
+        let record = self.find(access, id).await?.snapshot.record;
+        let ticket = Ticket::issue(&record, (Time::now() + lifetime).seconds() + 1);
+        Ok(format!("{base}/spill/{id}?{}", ticket.query()))
     }
 
     pub fn status(&self, uid: u32) -> Status {
@@ -120,7 +104,7 @@ impl Daemon {
             savings: self.store.savings(uid),
             http: self.http_address.get().map(ToString::to_string),
             node: settings.config.cluster.as_ref().map(|cluster| cluster.node.clone()),
-            archive: None,
+            archive: self.archive_status(),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The daemon that owns the store.
 //!
-//! A request comes in through `socket`, `access` says whether its sender may see the result, `store` holds
-//! the bytes and the books, and [`query`] runs explore calls in confined processes.
+//! A request comes in through `socket`, `http` or `cluster`. `locate` finds the result: in the `store`, on a
+//! peer or in the `archive`. `access` says whether the sender may see it, and [`query`] runs explore calls in
+//! confined processes.
 //!
 //! ```no_run
 //! fn main() -> std::process::ExitCode {
@@ -10,11 +11,17 @@
 //! ```
 
 mod access;
+mod archive;
 mod args;
 mod clock;
+mod cluster;
+mod content;
 mod daemon;
 mod detach;
+mod http;
+mod locate;
 mod log;
+mod net;
 pub mod query;
 mod run;
 mod settings;
@@ -24,6 +31,7 @@ mod store;
 mod sys;
 mod systemd;
 mod tls;
+mod users;
 
 use std::ffi::OsString;
 use std::io::Write;

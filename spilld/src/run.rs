@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::net::{SocketType, sockopt};
 use sd_notify::NotifyState;
+use spill_config::Config;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval};
@@ -19,7 +20,7 @@ use crate::settings::Settings;
 use crate::socket::{self, SocketFile};
 use crate::store::{Store, create_private_dirs};
 use crate::systemd::{self, Passed};
-use crate::{detach, sys};
+use crate::{detach, net, sys};
 
 const TICK: Duration = Duration::from_secs(1);
 /// How long an on-demand daemon stays with no clients and no results.
@@ -28,12 +29,7 @@ const LINGER: Duration = Duration::from_secs(10);
 pub fn run(args: &Args, passed: Passed) -> Result<()> {
     let settings = args.settings()?;
     sys::raise_descriptor_limit();
-    let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(threads)
-        .thread_name("spilld")
-        .enable_all()
-        .build()?;
+    let runtime = sys::runtime("spilld")?;
     let outcome = runtime.block_on(serve(args, settings, passed));
     // Clients are waiting for the process to end, and what they were told is stored is in the journal.
     std::mem::forget(runtime);
@@ -59,8 +55,11 @@ async fn serve(args: &Args, settings: Settings, passed: Passed) -> Result<()> {
         connections: Arc::default(),
         writers,
         large_replies: Arc::default(),
+        fetches: Arc::default(),
         http_address: Default::default(),
+        archive_health: Default::default(),
     });
+    net::start(&daemon, passed.tcp)?;
     let (socket_file, listener) = listen(args, passed.socket)?;
     tokio::spawn(socket::serve(daemon.clone(), listener.try_into()?));
 
@@ -116,19 +115,40 @@ fn listen(args: &Args, passed: Option<OwnedFd>) -> Result<(Option<SocketFile>, O
 }
 
 fn reload(args: &Args, daemon: &Daemon) {
-    let mut settings = match args.settings() {
+    let config = args.config().map(|new| keep_fixed_keys(new, &daemon.settings().config));
+    let settings = match config.and_then(|config| args.resolve(config)) {
         Ok(settings) => settings,
         Err(error) => return tracing::error!("keeping the old settings: {error:#}"),
     };
-    let (old, new) = (&daemon.settings().config, &mut settings.config);
-    if old.spill.store.dir != new.spill.store.dir {
-        tracing::warn!("a change to `spill.dir` takes effect at the next start");
-    }
-    daemon.store.set_limits((&new.spill.store).into());
+    daemon.store.set_limits((&settings.config.spill.store).into());
     tracing::info!("reloaded the configuration");
     settings.log();
     daemon.settings.send_replace(Arc::new(settings));
     daemon.reloaded.send_replace(());
+}
+
+/// Puts back what a running daemon cannot change, with the keys that depend on it.
+fn keep_fixed_keys(mut new: Config, old: &Config) -> Config {
+    let later = |what: &str| tracing::warn!("a change to {what} takes effect at the next start");
+    if new.spill.store.dir != old.spill.store.dir {
+        later("`spill.dir`");
+        new.spill.store.dir = old.spill.store.dir.clone();
+    }
+    if new.http.listen != old.http.listen {
+        later("`http.listen`");
+        new.http = spill_config::Http { tokens: new.http.tokens, ..old.http.clone() };
+    }
+    let node = |config: &Config| config.cluster.as_ref().map(|it| (it.node.clone(), it.listen));
+    if node(&new) != node(old) {
+        later("`cluster.node` or `cluster.listen`");
+        new.cluster = old.cluster.clone();
+    }
+    let place = |config: &Config| config.archive.clone().map(|it| (it.endpoint, it.bucket, it.prefix));
+    if place(&new) != place(old) {
+        later("the archive's `endpoint`, `bucket` or `prefix`");
+        new.archive = old.archive.clone();
+    }
+    new
 }
 
 struct Upkeep {
@@ -173,8 +193,10 @@ impl Upkeep {
         if self.socket_file.as_ref().is_some_and(|file| !file.is_in_place()) {
             return Ok(Some("since the socket has been deleted"));
         }
-        let serves_peers = settings.config.cluster.is_some();
-        if serves_peers || daemon.connections.total() + daemon.writers.total() > 0 || !daemon.store.is_empty()
+        let serves_other_nodes = settings.peers.is_some() || settings.bucket.is_some();
+        if serves_other_nodes
+            || daemon.connections.total() + daemon.writers.total() > 0
+            || !daemon.store.is_empty()
         {
             self.needed = Instant::now();
         }

@@ -1,6 +1,7 @@
-//! The configuration with its user names and token files looked up. A reload replaces it whole.
+//! The configuration with its user names, tokens and keys looked up. A reload replaces it whole.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{Uid, User};
@@ -10,12 +11,21 @@ use spill_proto::{Caller, Policy};
 use subtle::ConstantTimeEq;
 
 use crate::access::{Party, Scope};
+use crate::archive::Bucket;
+use crate::cluster::Peers;
 use crate::store::{MIB, Record};
+use crate::tls;
+use crate::users::Users;
 
+#[derive(Clone)]
 pub struct Settings {
     pub config: Config,
     trusted: Vec<u32>,
     pub tokens: Vec<Token>,
+    pub http_tls: Option<Arc<rustls::ServerConfig>>,
+    pub peers: Option<Arc<Peers>>,
+    pub bucket: Option<Arc<Bucket>>,
+    pub users: Users,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -42,10 +52,15 @@ pub fn uid_of(user: &str) -> Result<u32> {
     Ok(User::from_name(user)?.with_context(|| format!("there is no user {user:?}"))?.uid.as_raw())
 }
 
+pub fn read_text(file: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
 /// The one line in a file that holds a token or a key.
 pub fn read_secret(file: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let secret = text.trim_start_matches('\u{feff}').trim();
+    let text = read_text(file)?;
+    let secret = text.trim();
     ensure!(!secret.is_empty(), "{} is empty", file.display());
     let one_word = secret.bytes().all(|byte| byte.is_ascii_graphic());
     ensure!(one_word, "{} must hold one word of printable ASCII, and nothing else", file.display());
@@ -75,7 +90,15 @@ impl Settings {
             }
             tokens.push(Token { name: token.name.clone(), uid, hash });
         }
-        Ok(Self { config, trusted, tokens })
+        Ok(Self {
+            http_tls: config.http.tls.as_ref().map(tls::server).transpose().context("[http]")?,
+            peers: config.cluster.as_ref().map(Peers::new).transpose().context("[cluster]")?.map(Arc::new),
+            bucket: config.archive.as_ref().map(Bucket::new).transpose().context("[archive]")?.map(Arc::new),
+            users: Users::new(config.cluster.as_ref())?,
+            config,
+            trusted,
+            tokens,
+        })
     }
 
     /// These settings with the token files read again, if any has changed.
@@ -92,11 +115,7 @@ impl Settings {
             Token { hash: hash.ok(), ..token.clone() }
         });
         let tokens: Vec<_> = fresh.collect();
-        (tokens != self.tokens).then(|| Self {
-            config: self.config.clone(),
-            trusted: self.trusted.clone(),
-            tokens,
-        })
+        (tokens != self.tokens).then(|| Self { tokens, ..self.clone() })
     }
 
     pub fn trusts(&self, uid: u32) -> bool {

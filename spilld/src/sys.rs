@@ -60,6 +60,12 @@ pub fn descriptor_limit() -> u64 {
     getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
+pub fn runtime(thread_name: &str) -> io::Result<tokio::runtime::Runtime> {
+    let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(threads).thread_name(thread_name).enable_all().build()
+}
+
 /// Ends the process if a thread panicked while holding `mutex`: a restart recovers what is on disk, while
 /// going on would trust half-changed books.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -11,6 +11,7 @@ use spill_proto::{
 use super::packets::{PATIENCE, Packets, malformed};
 use crate::access::{Access, Party};
 use crate::daemon::{Daemon, VERSION};
+use crate::locate::Found;
 use crate::settings::is_administrator;
 use crate::slots::Slot;
 use crate::store::{Put, Record, Snapshot, Writer};
@@ -106,7 +107,7 @@ impl Session {
                 return Ok((Reply::Info(self.info(&caller, &snapshot)), Some(descriptor)));
             }
             Request::Open { caller, id, part } => {
-                let opened = daemon.open(&self.access(&caller), id, part).await?;
+                let opened = daemon.open(&self.find(&caller, id).await?, part).await?;
                 let size = opened.snapshot.record.extent(part).size;
                 let info = Info { size, ..self.info(&caller, &opened.snapshot) };
                 return Ok((Reply::Info(info), Some(opened.file.into())));
@@ -117,7 +118,7 @@ impl Session {
                 Reply::Info(self.info(&caller, &store.wait(&access, id, u64::MAX).await?))
             }
             Request::Wait { caller, id, beyond, timeout } => Reply::Info(
-                self.info(&caller, &daemon.wait(&self.access(&caller), id, beyond, timeout).await?),
+                self.info(&caller, &daemon.wait(&self.find(&caller, id).await?, beyond, timeout).await?),
             ),
             Request::Explore { caller, id, query } => self.explore(&caller, id, query).await?,
             Request::List { caller } => {
@@ -129,7 +130,7 @@ impl Session {
                 Reply::List(store.list(self.party(&caller), describe))
             }
             Request::Remove { caller, id } => {
-                daemon.remove(&self.access(&caller), id).await.map(|()| Reply::Done)?
+                daemon.remove(&self.find(&caller, id).await?).await.map(|()| Reply::Done)?
             }
             Request::Renew { caller, mut ids } => {
                 let access = self.access(&caller);
@@ -141,7 +142,7 @@ impl Session {
                 Reply::Done
             }
             Request::Link { caller, id, lifetime } => {
-                Reply::Link(daemon.link(&self.access(&caller), id, lifetime).await?)
+                Reply::Link(daemon.link(self.access(&caller), id, lifetime).await?)
             }
             Request::Settings => Reply::Settings(daemon.settings().for_clients()),
             Request::Status => Reply::Status(daemon.status(self.uid)),
@@ -192,14 +193,19 @@ impl Session {
     }
 
     async fn explore(&self, caller: &Caller, id: Id, query: Query) -> Result<Reply, Refusal> {
-        let describe = |snapshot: &Snapshot| self.info(caller, snapshot);
-        let (snapshot, page) = self.daemon.explore(&self.access(caller), id, query, describe).await?;
-        if let Some(tool) = snapshot.record.label.tool.filter(|_| *caller != Caller::Owner) {
+        let found = self.find(caller, id).await?;
+        let url = self.daemon.settings().url(caller, &found.snapshot.record);
+        let page = self.daemon.explore(&found, query, url).await?;
+        if let Some(tool) = found.snapshot.record.label.tool.filter(|_| *caller != Caller::Owner) {
             let image_bytes = page.image.as_ref().map_or(0, |image| image.bytes.len().div_ceil(3) * 4);
             let shown_bytes = (page.status.len() + 1 + page.body.len() + image_bytes) as u64;
             self.daemon.store.tally(self.uid, &Saving { tool, shown_bytes, ..Saving::default() });
         }
         Ok(Reply::Page(page))
+    }
+
+    async fn find(&self, caller: &Caller, id: Id) -> Result<Found, Refusal> {
+        self.daemon.find(self.access(caller), id).await
     }
 
     fn party(&self, caller: &Caller) -> Party {

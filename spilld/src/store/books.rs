@@ -1,7 +1,7 @@
 //! Keeps the ledger, the journal and the directory in step. All of it happens under the store's one lock.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use rustix::fs::{FlockOperation, OFlags, flock};
 use rustix::io::Errno;
 use spill_proto::{Code, Id, Part, Refusal};
 
+use super::backlog::Backlog;
 use super::dir::{Dir, file_name};
 use super::eviction::{Claim, Conditions, Shortage};
 use super::history::{Cause, History, Tombstone};
@@ -27,8 +28,7 @@ pub struct Books {
     pub history: History,
     /// For each result that is being written.
     pub writers: HashMap<Id, Arc<Control>>,
-    /// Removals that have yet to reach the archive.
-    pub withdrawals: BTreeSet<Id>,
+    pub backlog: Backlog,
     pub workers: Workers,
     pub block_bytes: u64,
     /// How many results have gone since the start, by `Cause`.
@@ -44,7 +44,7 @@ impl Books {
             return Err(self.history.fate(access, id).unwrap_or_else(|| not_found(id)));
         };
         if self.ledger.expires(&entry.record) <= Time::now() {
-            let refusal = Tombstone::new(&entry.record, Cause::Expired).refusal();
+            let refusal = super::expired(&entry.record);
             self.sweep();
             return Err(refusal);
         }
@@ -129,7 +129,8 @@ impl Books {
         if let Some(control) = self.writers.remove(&id) {
             control.end();
         }
-        self.workers.forget(id);
+        self.workers.forget(record.copy_of.unwrap_or(id));
+        self.backlog.forget(id);
         self.dir.destroy(&file_name(id, Part::Payload));
         if record.recipe.size > 0 || record.is_draft() {
             self.dir.destroy(&file_name(id, Part::Recipe));
@@ -169,6 +170,7 @@ impl Books {
             if read {
                 (entry.record.used, entry.opened) = (now, now);
             }
+            self.backlog.changed(&entry.record);
             Event::Touched { id, used: entry.record.used, renewed: now }
         });
         touched.inspect(|event| self.note(event));
@@ -195,7 +197,7 @@ impl Books {
         if !self.journal.is_due(self.history_bytes() + self.ledger.count() * INDEX_BYTES) {
             return;
         }
-        let withdrawals = self.withdrawals.iter().map(|&id| Event::Withdrawing(id));
+        let withdrawals = self.backlog.withdrawals.iter().map(|&id| Event::Withdrawing(id));
         let mut room = self.history_bytes() / 4;
         let fits = |frame: &Vec<u8>| room.checked_sub(frame.len() as u64).map(|left| room = left).is_some();
         let history: Vec<_> =

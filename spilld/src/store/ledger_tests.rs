@@ -198,7 +198,8 @@ impl Both {
         match step {
             Step::Begin { uid, bytes, sealed } => {
                 if self.claim(Claim { uid, id: fresh, bytes }) {
-                    let mut record = Record::new(fresh, Party::whole(uid), Label::default(), Writer::Put);
+                    let mut record =
+                        Record::new(fresh, Party { uid, scope: None }, Label::default(), Writer::Put);
                     record.written(Default::default(), now);
                     record.writer.take_if(|_| sealed);
                     let entry = Entry::new(record, bytes, true);

@@ -3,7 +3,9 @@
 //! [`ledger`] and [`eviction`] decide, [`books`] carries the decisions out, and [`put`], [`pipe`] and
 //! [`seekable`] are the ways to write. Payloads are copied outside the store's one lock.
 
+mod backlog;
 mod books;
+mod copies;
 mod create;
 mod dir;
 mod eviction;
@@ -31,7 +33,7 @@ use history::{Cause, Tombstone};
 use journal::Event;
 pub use ledger::Limits;
 pub use put::Put;
-pub use record::{Extent, Record, Writer};
+pub use record::{Extent, Lifetimes, Record, Writer};
 use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 use spill_proto::{Code, Id, Info, Part, Refusal, Saving, State};
@@ -167,6 +169,7 @@ impl Store {
     pub fn remove(&self, access: &Access, id: Id) -> Result<(), Refusal> {
         let mut books = self.books();
         books.find(access, id)?;
+        books.withdraw(id);
         books.delete(id, None);
         Ok(())
     }
@@ -227,6 +230,10 @@ impl Store {
         books.sweep();
     }
 
+    pub fn lifetimes(&self) -> Lifetimes {
+        self.books().ledger.limits().lifetimes
+    }
+
     pub fn path(&self) -> PathBuf {
         self.books().dir.path.clone()
     }
@@ -267,6 +274,10 @@ impl Books {
         self.delete(record.id, Some(Cause::Damaged));
         Tombstone::new(record, Cause::Damaged).refusal()
     }
+}
+
+pub fn expired(record: &Record) -> Refusal {
+    Tombstone::new(record, Cause::Expired).refusal()
 }
 
 pub fn no_recipe(id: Id) -> Refusal {

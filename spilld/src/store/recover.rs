@@ -1,6 +1,6 @@
 //! Rebuilds the books at start-up. It reads no payload: each is checked when it is first opened.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::OFlags;
 use spill_proto::{Id, Part};
 
+use super::backlog::Backlog;
 use super::books::Books;
 use super::dir::{Dir, OpenError, file_name};
 use super::history::{Cause, History};
@@ -27,7 +28,7 @@ const USUAL_RECORD_BYTES: u64 = 200;
 struct Replay {
     entries: HashMap<Id, Box<Entry>>,
     history: History,
-    withdrawals: BTreeSet<Id>,
+    backlog: Backlog,
 }
 
 impl Replay {
@@ -52,8 +53,8 @@ impl Replay {
                     *kept = total.into_owned();
                 }
             }
-            Event::Withdrawing(id) => drop(self.withdrawals.insert(id)),
-            Event::Withdrawn(id) => drop(self.withdrawals.remove(&id)),
+            Event::Withdrawing(id) => drop(self.backlog.withdrawals.insert(id)),
+            Event::Withdrawn(id) => drop(self.backlog.withdrawals.remove(&id)),
         }
     }
 }
@@ -79,7 +80,7 @@ impl Store {
             journal,
             history: replay.history,
             writers: HashMap::new(),
-            withdrawals: replay.withdrawals,
+            backlog: replay.backlog,
             workers,
             losses: [0; 3],
         };

@@ -85,6 +85,7 @@ impl Books {
         self.ledger.update(id, |entry| {
             entry.record.written(payload, Time::now());
             (entry.record.state, entry.record.writer, entry.charge) = (state, None, charge);
+            self.backlog.changed(&entry.record);
         });
         if let Some(control) = self.writers.remove(&id) {
             control.end();
