@@ -22,6 +22,8 @@ pub struct Explainer<'a> {
 impl Explainer<'_> {
     pub fn refusal(&self, fault: &Fault) -> Refusal {
         let mut message = match fault.value.as_str() {
+            // What jq's `input` throws.
+            Some("break") => "there are no more inputs".into(),
             Some(text) => clip(text, MESSAGE_BYTES),
             None => format!("error: {}", fault.value.abridged(MESSAGE_BYTES)),
         };
@@ -57,7 +59,16 @@ impl Explainer<'_> {
         code.because(message)
     }
 
-    pub fn missing_key(&self) -> Option<String> {
+    pub fn hint(&self) -> Option<String> {
+        if self.program.reads_only_later_inputs() {
+            return Some(
+                "`inputs` leaves out the first record, which is `.`; set slurp and use .[] instead".into(),
+            );
+        }
+        self.missing_key()
+    }
+
+    fn missing_key(&self) -> Option<String> {
         let (key, holder) = self.program.missing_key()?;
         let place = self.place(holder).unwrap_or_else(|| "the first".into());
         let keys = keys(holder.as_object()?, key.as_str());

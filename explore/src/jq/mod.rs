@@ -84,6 +84,6 @@ pub fn run(
         Err(Stop(Some(fault))) if fault.cause != Cause::Halt => Err(explainer.refusal(&fault)),
         // The key may well be in a record that this page did not reach.
         Err(_) if !only_nulls => Ok(None),
-        _ => Ok(explainer.missing_key()),
+        _ => Ok(explainer.hint()),
     }
 }

@@ -9,7 +9,7 @@ def halt_error: halt_error(5);
 def debug: .;
 def debug(message): (message | empty), .;
 def stderr: .;
-def input: first(inputs, error("No more inputs"));
+def input: first(inputs, error("break"));
 def have_decnum: true;
 def have_literal_numbers: true;
 

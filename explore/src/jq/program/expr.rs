@@ -123,6 +123,8 @@ impl Expr {
         };
         let reads_input = match &op {
             Op::Pipe => args[0].reads_input,
+            Op::Reduce(_) | Op::Foreach(_) => args[0].reads_input || args[1].reads_input,
+            Op::Inputs => false,
             Op::Constant(_)
             | Op::Variable(_)
             | Op::Math(_)

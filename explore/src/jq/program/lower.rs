@@ -275,6 +275,11 @@ impl<'t> Lowering<'t> {
         };
         let step = if matches!(base.op, Op::Identity) && key.is_operand() {
             Expr::index(key, optional, at)
+        } else if !base.at_most_one && !key.args.is_empty() {
+            // Computed once, however many values it indexes.
+            let (id, start) = (self.new_id(), base.at);
+            let index = Expr::index(self.node(Op::Variable(id), []), optional, at);
+            self.node(Op::Bind(id), [key, Expr::new(Op::Pipe, [base, index], start)])
         } else {
             let start = base.at;
             self.bound(key, |_, key| Expr::new(Op::Pipe, [base, Expr::index(key, optional, at)], start))

@@ -52,6 +52,11 @@ impl Program {
         }
     }
 
+    /// Whether it was written for `jq -n`.
+    pub fn reads_only_later_inputs(&self) -> bool {
+        !self.expr.reads_input && self.expr.nodes().any(|node| matches!(node.op, Op::Inputs))
+    }
+
     /// A key that the program asked for and never found, with the first object that lacked it.
     pub fn missing_key(&self) -> Option<(&Value, &Value)> {
         self.expr.nodes().find_map(|node| match &node.op {

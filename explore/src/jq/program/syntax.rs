@@ -136,6 +136,18 @@ fn respell_last<'s>(source: &'s str, tokens: &mut Tokens<'s>, in_pattern: bool) 
         [.., Token(variable, Tok::Var), Token(":", _)] if in_pattern => {
             tokens.splice(len - 1..len - 1, [symbol(","), Token(&variable[1..], Tok::Word)]);
         }
+        // jaq wants parentheses around a loop's source that has operators in it.
+        [.., _, Token("as", _)] => {
+            let ends_source =
+                |token: &Token<&str>| ["reduce", "foreach", "as", "|", ",", ":", "if"].contains(&token.0);
+            let keyword = tokens[..len - 1].iter().rposition(ends_source);
+            if let Some(keyword) =
+                keyword.filter(|&at| matches!(tokens[at].0, "reduce" | "foreach") && len - at > 3)
+            {
+                let source = tokens.drain(keyword + 1..len - 1).chain([symbol(")")]).collect();
+                tokens.insert(keyword + 1, Token("(", Tok::Block(source)));
+            }
+        }
         [.., Token("as", _), _, Token("?", _), Token("//", _), _] => {
             let mut both = Vec::new();
             for (pattern, after) in tokens.drain(len - 4..).step_by(3).zip([",", "}"]) {
