@@ -22,6 +22,11 @@ pub enum Scalar {
 
 /// Receives the tokens in order. The spans of keys and strings include the quotes.
 pub trait Visitor {
+    /// Offers the container that starts at `start`. A visitor that has seen it scanned elsewhere may take it by
+    /// returning its end, and then nothing in it is reported.
+    fn known_container(&mut self, _start: usize) -> Option<usize> {
+        None
+    }
     fn open(&mut self, kind: Container, start: usize);
     /// `end` is one past the bracket.
     fn close(&mut self, end: usize);
@@ -146,6 +151,7 @@ fn value(
                 let end = string::end(bytes, start + 1, visitor)?;
                 report(visitor, Scalar::String, start, end)
             }
+            b'{' | b'[' if let Some(end) = visitor.known_container(start) => end,
             b'{' => {
                 visitor.open(Container::Object, start);
                 let (next, inside) = token(bytes, start + 1);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use spill_explore::jq::{self, MAX_DEPTH, ParseError, Tree};
 
-use crate::{answer, on_large_stack, parse, refusal};
+use crate::{answer, on_large_stack, parse, refusal, run};
 
 #[test]
 fn integers_of_any_size_stay_exact() {
@@ -23,6 +23,7 @@ fn integers_of_any_size_stay_exact() {
         answer("9223372036854775807", ". + 1, -. - 2, (-. - 1 | -.)"),
         "9223372036854775808\n-9223372036854775809\n9223372036854775808"
     );
+    assert_eq!(answer(ids, "map(-. | fabs) == ., (map(-.) | sort == [.[2, 3, 0, 1]])"), "true\ntrue");
     assert!(refusal("10", "until(false; . * .)").starts_with("limit"));
 }
 
@@ -117,4 +118,40 @@ fn writing_within_a_limit_gives_a_prefix_and_stops() {
         ControlFlow::Continue(())
     };
     jq::run(&tree, ".", false, check).unwrap();
+}
+
+/// Blank space around the JSON makes it large, and puts the middle, where the second thread starts, at `offset`.
+fn split_at(json: &str, offset: usize) -> (usize, Result<Tree, ParseError>) {
+    const HALF: usize = 600_000;
+    let text = [&" ".repeat(HALF - offset), json, &" ".repeat(HALF + offset - json.len())].concat();
+    (HALF - offset, Tree::parse(Arc::new(text.into_bytes()), 0..2 * HALF))
+}
+
+#[test]
+fn where_the_second_thread_starts_makes_no_difference() {
+    let wide: String = (0..200).map(|number| format!(r#""k{number}":[{number}],"#)).collect();
+    let start =
+        r#"{"s":"[1] {\"a\":[","t":["[",",","]",{"u":"\\"}],"[":"]","d":{"a":[1],"a":[{}]}} 7 [[2],"\n"]"#;
+    let json = format!(r#"{start} {{"w":{{{wide}"k7":{{"x":"needle"}}}}}}"#);
+    let program = "., [paths], .[2].[1], .[3].w.k7.x, .[3].w.k199";
+    let expected = run(&parse(&json), program, true);
+    for offset in 0..start.len() + 30 {
+        let (margin, tree) = split_at(&json, offset);
+        let tree = tree.unwrap();
+        assert_eq!(run(&tree, program, true), expected, "{offset}");
+        assert_eq!(tree.path_at(margin + json.find("needle").unwrap()), ".w.k7.x");
+    }
+}
+
+#[test]
+fn faults_in_the_second_half_are_found() {
+    for (json, at) in
+        [("[[1],[2],[3,],[4]]", 12), ("[[1],[2] [3]]", 9), ("[[1],{[2]:3}]", 6), ("[[1],[2]]]", 9)]
+    {
+        let (margin, tree) = split_at(json, 3);
+        assert!(matches!(tree, Err(ParseError::Syntax(fault)) if fault.at == margin + at), "{json}");
+    }
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    assert!(split_at(&nested(MAX_DEPTH), MAX_DEPTH / 2).1.is_ok());
+    assert_eq!(split_at(&nested(MAX_DEPTH + 1), MAX_DEPTH / 2).1.err(), Some(ParseError::TooDeep));
 }

@@ -7,7 +7,7 @@ use crate::jq::value::{Value, arithmetic, edit};
 // These take any number of arguments.
 pub static NEGATE: Builtin = plain("_negate", arithmetic::negate);
 pub static INTERPOLATE: Builtin = with_args("_interpolate", 0, |_, pieces| {
-    let mut text = Vec::new();
+    let mut text = Vec::with_capacity(32);
     pieces.iter().for_each(|piece| piece.write_as_text(&mut text));
     Ok(Value::from_utf8(text))
 });
@@ -47,6 +47,7 @@ pub const ALL: &[Builtin] = &[
         0,
         Run::Stream(|input, _| Ok(Box::new(descendants(input).skip(1).map(|found| found.1)))),
     ),
+    builtin("tostream", 0, Run::Stream(|input, _| Ok(Box::new(events(input.clone()))))),
     builtin(
         "_descendants",
         0,
@@ -58,7 +59,32 @@ pub const ALL: &[Builtin] = &[
 
 fn descendants(root: &Value) -> impl Iterator<Item = (Value, Value)> + use<> {
     root.clone().descend(Value::from(Vec::new()), |path, key| {
-        path.children().into_iter().flatten().chain([key]).collect()
+        let parents = path.as_array().map(|parents| parents.items()).unwrap_or_default();
+        parents.iter().cloned().chain([key]).collect()
+    })
+}
+
+/// Each leaf with its path, and after each container the path of its last member.
+fn events(root: Value) -> impl Iterator<Item = Value> {
+    let (mut next, mut open, mut path) = (Some(root), Vec::new(), Vec::new());
+    std::iter::from_fn(move || {
+        loop {
+            if let Some(value) = next.take() {
+                if value.next_member(&mut 0).is_none() {
+                    return Some(vec![path.clone().into(), value].into());
+                }
+                open.push((value, 0));
+                path.push(Value::Null);
+            }
+            let (parent, cursor) = open.last_mut()?;
+            let Some((key, member)) = parent.next_member(cursor) else {
+                let event = vec![path.clone().into()];
+                open.pop();
+                path.pop();
+                return Some(event.into());
+            };
+            (*path.last_mut()?, next) = (key, Some(member));
+        }
     })
 }
 

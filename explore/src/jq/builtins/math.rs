@@ -42,14 +42,17 @@ pub const ALL: &[Builtin] = &[
     plain("isfinite", |input| Ok(input.as_f64().is_some_and(|value| !value.is_infinite()).into())),
     plain("isnan", |input| Ok(input.as_f64().is_some_and(f64::is_nan).into())),
     plain("isnormal", |input| Ok(input.as_f64().is_some_and(f64::is_normal).into())),
-    plain("abs", |input| if *input < Value::Int(0) { arithmetic::negate(input) } else { Ok(input.clone()) }),
+    plain("abs", abs),
     rounding!("floor", f64::floor),
     rounding!("ceil", f64::ceil),
     rounding!("round", f64::round),
     rounding!("trunc", f64::trunc),
     rounding!("rint", f64::round_ties_even),
     rounding!("nearbyint", f64::round_ties_even),
-    unary!("fabs", f64::abs),
+    plain("fabs", |input| match input.as_number() {
+        Some(whole) if whole.is_integer() => abs(input),
+        _ => float(input).map(f64::abs).map(number::from_f64),
+    }),
     unary!("sqrt", f64::sqrt),
     unary!("cbrt", f64::cbrt),
     unary!("exp", f64::exp),
@@ -111,6 +114,10 @@ pub const ALL: &[Builtin] = &[
         Ok(number::from_f64(float(&args[0])?.mul_add(float(&args[1])?, float(&args[2])?)))
     }),
 ];
+
+fn abs(input: &Value) -> Result {
+    if *input < Value::Int(0) { arithmetic::negate(input) } else { Ok(input.clone()) }
+}
 
 fn scale(value: f64, power: f64) -> f64 {
     libm::ldexp(value, power as i32)

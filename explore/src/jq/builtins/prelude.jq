@@ -33,7 +33,7 @@ def range($start; $end; $step): _range($start; $end; $step);
 def _counted($count; name; some; none):
   if $count < 0 then error("\(name) doesn't support negative count") elif $count == 0 then none else $count - 0 as $_ | some end;
 def limit($count; outputs): _counted($count; "limit"; _limit($count; outputs); empty);
-def skip($count; outputs): _counted($count; "skip"; _skip($count; outputs); outputs);
+def skip($count; outputs): _counted($count; "skip"; _skip($count | floor; outputs); outputs);
 def first: .[0];
 def last: .[-1];
 def last(outputs): reduce outputs as $output ([]; [$output]) | .[];
@@ -84,12 +84,6 @@ def paths(test): _descendants as [$path, $value] | select($value | test) | $path
 def leaf_paths: paths(scalars);
 def pick(targets): . as $whole | reduce path(targets) as $path (null; setpath($path; $whole | getpath($path)));
 
-def tostream:
-  def events($path):
-    (if _is("array") or _is("object") then keys_unsorted else [] end) as $keys
-    | if $keys == [] then [$path, .]
-      else ($keys[] as $key | .[$key] | events($path + [$key])), [$path + $keys[-1:]] end;
-  events([]);
 def fromstream(events):
   foreach events as $event ({};
     (if .complete then {} end)

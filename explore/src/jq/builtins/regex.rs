@@ -85,7 +85,7 @@ fn compile(source: &str, flags: &str, ends_in_newline: bool) -> Result<Engine> {
     {
         return Ok(Engine::Literal(Box::new(Finder::new(source).into_owned())));
     }
-    let built = RegexBuilder::new(&dialect::respell(source, ends_in_newline, flags.contains('x')))
+    let built = RegexBuilder::new(&dialect::respell(source, ends_in_newline, flags.contains('x'))?)
         .oniguruma_mode(true)
         .case_insensitive(flags.contains('i'))
         .ignore_whitespace(flags.contains('x'))

@@ -61,9 +61,11 @@ fn seconds(input: &Value, caller: &str) -> Result<i64> {
     if let Some(seconds) = input.as_f64() {
         return Ok(seconds as i64);
     }
+    // As in C, the year counts from 1900.
     let mut fields = [1900, 0, 0, 0, 0, 0, 0, 0];
     for (field, given) in fields.iter_mut().zip(input.as_array().ok_or_else(wrong)?.iter()) {
-        *field = (given.as_f64().filter(|given| !given.is_nan()).ok_or_else(wrong)? as i32).into();
+        let given = given.as_f64().filter(|given| !given.is_nan()).ok_or_else(wrong)?;
+        *field += i64::from((given - *field as f64) as i32);
     }
     let [fields @ .., _, _] = fields;
     to_seconds(fields)
@@ -99,6 +101,11 @@ fn write_time(time: DateTime, seconds: i64, mut format: &str, zone: &str, out: &
         let mut after = rest.strip_prefix(['E', 'O']).unwrap_or(rest).chars();
         let directive = after.next().unwrap_or('%');
         match (directive, expansion(directive)) {
+            _ if flags.contains(|flag: char| matches!(flag, '1'..='9'))
+                && "AaBbhPpZzscxXDTFRr".contains(directive) =>
+            {
+                return Err(Stop::unsupported(format!("a width is not supported for %{directive}")));
+            }
             (_, Some(expanded)) => write_time(time, seconds, expanded, zone, out)?,
             ('Z', _) => *out += zone,
             ('z', _) => *out += "+0000",

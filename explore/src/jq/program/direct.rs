@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use super::expr::{Expr, Field, Id, Op};
 use crate::jq::builtins::{Builtin, Filter, Run, Stream};
 use crate::jq::stop::{Result, Sink, Stop};
-use crate::jq::value::{Map, Value, arithmetic, order};
+use crate::jq::value::{Map, Value, arithmetic};
 
 pub struct Env {
     /// By [`Id`]. Direct code never recurses, so each variable needs one place only.
@@ -27,7 +27,10 @@ impl Env {
     }
 
     fn input(&self) -> Option<Value> {
-        self.inputs.as_array()?.get(self.next_input.replace(self.next_input.get() + 1))
+        let (inputs, position) =
+            (self.inputs.as_array()?, self.next_input.replace(self.next_input.get() + 1));
+        inputs.prefetch_after(position);
+        inputs.get(position)
     }
 
     pub fn for_each_input(&self, mut run: impl FnMut(Value) -> Result<()>) -> Result<()> {
@@ -51,23 +54,41 @@ impl Expr {
         }
     }
 
+    /// Whether an operand's output is true. A filter spends its time here, so no value is made of the answer.
+    fn holds(&self, input: &Value, env: &Env) -> Result<bool> {
+        match (&self.op, self.args.as_slice()) {
+            (Op::Constant(value), _) => Ok(value.is_true()),
+            (Op::Compare(comparison), [left, right]) => {
+                let computed;
+                let right = if let Some(constant) = right.constant() {
+                    constant
+                } else {
+                    computed = right.read(input, env)?;
+                    &computed
+                };
+                match &left.op {
+                    Op::Field(field) => Ok(comparison.run(&field.get(input, left.at)?, right)),
+                    _ => Ok(comparison.run(&left.read(input, env)?, right)),
+                }
+            }
+            (Op::If, [condition, then, otherwise]) => {
+                if condition.holds(input, env)? { then } else { otherwise }.holds(input, env)
+            }
+            _ => Ok(self.read(input, env)?.is_true()),
+        }
+    }
+
     fn read(&self, input: &Value, env: &Env) -> Result {
         let locate = |stop: Stop| stop.located(self.at, Some(input));
         match (&self.op, self.args.as_slice()) {
-            (Op::Field(field), _) => field.get(input).map_err(locate),
+            (Op::Field(field), _) => field.get(input, self.at),
             (Op::Constant(value), _) => Ok(value.clone()),
             (Op::Variable(id), _) => Ok(env.variables[*id].borrow().clone()),
             (Op::Index { .. }, [key]) => input.index(&key.peek(input, env)?).map_err(locate),
-            (Op::Compare(comparison), [left, right]) => match &right.op {
-                Op::Constant(right) => Ok(order::holds(&left.peek(input, env)?, *comparison, right)),
-                _ => {
-                    let right = right.peek(input, env)?;
-                    Ok(order::holds(&left.peek(input, env)?, *comparison, &right))
-                }
-            },
+            (Op::Compare(_), _) => self.holds(input, env).map(Value::Bool),
             (Op::Pipe, [left, right]) => right.value(left.peek(input, env)?, env),
             (Op::If, [condition, then, otherwise]) => {
-                if condition.peek(input, env)?.is_true() { then } else { otherwise }.peek(input, env)
+                if condition.holds(input, env)? { then } else { otherwise }.peek(input, env)
             }
             (Op::Object, members) => {
                 let mut map = Map::with_capacity(members.len() / 2);
@@ -91,9 +112,10 @@ impl Expr {
     pub fn value(&self, input: Value, env: &Env) -> Result {
         match (&self.op, self.args.as_slice()) {
             (Op::Identity, _) => Ok(input),
+            (Op::Field(field), _) => field.get(&input, self.at),
             (Op::Pipe, [left, right]) => right.value(left.value(input, env)?, env),
             (Op::If, [condition, then, otherwise]) => {
-                if condition.peek(&input, env)?.is_true() { then } else { otherwise }.value(input, env)
+                if condition.holds(&input, env)? { then } else { otherwise }.value(input, env)
             }
             (Op::Math(operator), [left, right]) => {
                 let right = right.peek(&input, env)?;
@@ -153,6 +175,7 @@ impl Expr {
     pub fn each(&self, input: Value, env: &Env, sink: Sink) -> Result<()> {
         match self.op {
             Op::Identity => sink(input),
+            Op::Comma if self.args.is_empty() => Ok(()),
             _ if self.is_single() => sink(self.value(input, env)?),
             _ => self.generate(input, env, sink),
         }
@@ -183,14 +206,12 @@ impl Expr {
                 _ => left.generate(input, env, &mut |output| right.each(output, env, sink)),
             },
             (Op::Iterate { .. }, _) => self.iterate(&input, sink),
+            (Op::If, [condition, then, otherwise]) if condition.is_single() => {
+                if condition.holds(&input, env)? { then } else { otherwise }.each(input, env, sink)
+            }
             (Op::If, [condition, then, otherwise]) => {
                 condition.each_beside(input, env, |condition, input| {
-                    let branch = if condition.is_true() { then } else { otherwise };
-                    if matches!(branch.op, Op::Comma) && branch.args.is_empty() {
-                        Ok(())
-                    } else {
-                        branch.each(input, env, sink)
-                    }
+                    if condition.is_true() { then } else { otherwise }.each(input, env, sink)
                 })
             }
             (Op::Comma, items) => items.iter().try_for_each(|item| item.each(input.clone(), env, sink)),
@@ -248,8 +269,14 @@ impl Expr {
     #[inline(always)]
     fn iterate(&self, input: &Value, mut sink: impl FnMut(Value) -> Result<()>) -> Result<()> {
         let Some(children) = input.children() else { return self.check_iterable(input) };
-        for (position, child) in children.enumerate() {
+        let mut position = 0;
+        #[expect(
+            clippy::explicit_counter_loop,
+            reason = "`enumerate` is not inlined, and moves each value again"
+        )]
+        for child in children {
             sink(child).map_err(|stop| stop.within(|| input.children()?.nth(position)))?;
+            position += 1;
         }
         Ok(())
     }
@@ -296,17 +323,18 @@ fn recurse(value: Value, sink: Sink) -> Result<()> {
 
 impl Field {
     #[inline(always)]
-    pub fn get(&self, input: &Value) -> Result {
+    fn get(&self, input: &Value, at: usize) -> Result {
         let (Some(object), Some(name)) = (input.as_object(), self.name.as_text()) else {
-            return input.index(&self.name);
+            return input.index(&self.name).map_err(|stop| stop.located(at, Some(input)));
         };
-        let value = object.get_with(name, || self.fingerprint);
-        if value.is_some() {
+        if let Some(value) = object.get_with(name, || self.fingerprint) {
             self.found.set(true);
-        } else if object.len() > 0 {
+            return Ok(value);
+        }
+        if object.len() > 0 {
             self.lacking.get_or_init(|| input.clone());
         }
-        Ok(value.unwrap_or_default())
+        Ok(Value::Null)
     }
 }
 

@@ -5,6 +5,9 @@
 //! 3. `general` hands that to jaq-core, which runs functions, labels, paths and generators in any position.
 //! 4. `direct` runs each part that needs none of these as one step. jaq-core allocates for every operation,
 //!    which would cost more per record than parsing it.
+//!
+//! So there are two evaluators, but only of control flow. Every builtin, operator and index is written once, and
+//! `general` reaches it through `direct` (see `natives`). The differential tests run each program both ways.
 
 mod assign;
 mod direct;

@@ -1,66 +1,60 @@
-//! Fills a [`Tape`] from the tokenizer.
+//! Fills an [`Index`] from the tokenizer.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry::{Occupied, Vacant};
 
-use super::tape::{Entry, Fingerprint, Tape, WIDE, decode, hash, kind};
-use super::{MAX_DEPTH, ParseError};
-use crate::json::{self, Container, Scalar, Visitor};
+use super::MAX_DEPTH;
+use super::tape::{Entry, Fingerprint, Index, WIDE, decode, hash, kind};
+use crate::json::{Container, Scalar, Visitor};
 
-pub fn build(bytes: Arc<Vec<u8>>, range: Range<usize>) -> Result<Tape, ParseError> {
-    if u32::try_from(range.end).is_err() {
-        return Err(ParseError::TooLarge);
-    }
-    let text = &bytes[range.clone()];
-    let all_encoded = simdutf8::basic::from_utf8(text).is_err();
-    let mut builder = Builder {
-        tape: Tape { bytes: bytes.clone(), levels: vec![Vec::new()], ..Tape::default() },
-        text,
-        base: range.start,
-        depth: 0,
-        key: None,
-        encoded: all_encoded,
-        all_encoded,
-        too_deep: false,
-    };
-    builder.open(Container::Array, 0);
-    json::scan(text, &mut builder)?;
-    builder.close(text.len());
-    if builder.too_deep { Err(ParseError::TooDeep) } else { Ok(builder.tape) }
-}
-
-struct Builder<'a> {
-    tape: Tape,
-    text: &'a [u8],
-    /// Where `text` starts in the tape's bytes.
-    base: usize,
+pub struct Builder<'a> {
+    pub index: Index,
+    bytes: &'a [u8],
+    /// The part of `bytes` that it expects to index.
+    share: Range<usize>,
+    /// Where in `bytes` the tokenizer's offsets count from.
+    pub base: usize,
     /// The level that the next value goes to.
-    depth: usize,
+    pub depth: usize,
     /// The tag bits and the offset of the next value's key.
     key: Option<(u32, usize)>,
     /// The next key or string has escapes, or may not be UTF-8.
     encoded: bool,
     all_encoded: bool,
-    too_deep: bool,
+    pub too_deep: bool,
 }
 
-impl Builder<'_> {
-    #[inline(always)]
-    fn push(&mut self, kind: u32, at: usize, start: usize, len: usize) {
-        let (key, at) = self.key.take().unwrap_or((0, at));
-        let Some(level) = self.tape.levels.get_mut(self.depth) else { return };
-        if level.len() == level.capacity() {
-            grow(level, self.text.len() / at.max(1));
+impl<'a> Builder<'a> {
+    pub fn new(bytes: &'a [u8], share: Range<usize>, is_utf8: bool) -> Self {
+        Self {
+            index: Index { levels: vec![Vec::new()], ..Index::default() },
+            bytes,
+            base: share.start,
+            share,
+            depth: 0,
+            key: None,
+            encoded: !is_utf8,
+            all_encoded: !is_utf8,
+            too_deep: false,
         }
-        level.push(Entry {
-            tag: key | kind,
-            at: (self.base + at) as u32,
-            start: start as u32,
-            len: len as u32,
-        });
+    }
+
+    /// Abandons what is open, for a scan that starts at `base`.
+    pub fn restart(&mut self, base: usize) {
+        (self.base, self.depth, self.key, self.encoded) = (base, 0, None, self.all_encoded);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, kind: u32, at: usize, start: usize, len: usize) {
+        let (key, at) = self.key.take().unwrap_or((0, at));
+        let at = self.base + at;
+        let Some(level) = self.index.levels.get_mut(self.depth) else { return };
+        if level.len() == level.capacity() {
+            grow(level, self.share.len() / (at - self.share.start).max(1));
+        }
+        level.push(Entry { tag: key | kind, at: at as u32, start: start as u32, len: len as u32 });
     }
 
     #[inline(always)]
@@ -72,7 +66,7 @@ impl Builder<'_> {
     /// value in the first place. Returns where its members now start.
     #[inline(never)]
     fn index_object(&mut self, level: usize, start: usize) -> usize {
-        let (bytes, entries) = (&self.tape.bytes, &mut self.tape.levels[level]);
+        let (bytes, entries) = (self.bytes, &mut self.index.levels[level]);
         let written = start..entries.len();
         let mut unique: Vec<Entry> = Vec::with_capacity(written.len());
         let mut table = HashTable::<u32>::with_capacity(written.len());
@@ -90,11 +84,11 @@ impl Builder<'_> {
         let repeats = unique.len() < written.len();
         let start = if repeats { written.end } else { start };
         if unique.len() > WIDE {
-            self.tape.tables.insert((level as u16, start as u32), table);
+            self.index.tables.insert((level as u16, start as u32), table);
         }
         if repeats {
             entries.extend(unique);
-            self.tape.repeated.insert((level as u16, start as u32), written);
+            self.index.repeated.insert((level as u16, start as u32), written);
         }
         start
     }
@@ -121,13 +115,13 @@ fn may_repeat_a_key(members: &[Entry]) -> bool {
 impl Visitor for Builder<'_> {
     #[inline(always)]
     fn open(&mut self, container: Container, start: usize) {
-        if self.tape.levels.len() == self.depth + 1 {
+        if self.index.levels.len() == self.depth + 1 {
             self.too_deep |= self.depth > MAX_DEPTH;
             if !self.too_deep {
-                self.tape.levels.push(Vec::new());
+                self.index.levels.push(Vec::new());
             }
         }
-        let first_member = self.tape.levels.get(self.depth + 1).map_or(0, Vec::len);
+        let first_member = self.index.levels.get(self.depth + 1).map_or(0, Vec::len);
         self.push(
             if container == Container::Object { kind::OBJECT } else { kind::ARRAY },
             start,
@@ -140,15 +134,15 @@ impl Visitor for Builder<'_> {
     #[inline(always)]
     fn close(&mut self, _: usize) {
         self.depth -= 1;
-        let Some([parents, members, ..]) = self.tape.levels.get_mut(self.depth..) else { return };
+        let Some([parents, members, ..]) = self.index.levels.get_mut(self.depth..) else { return };
         let Some(parent) = parents.last_mut() else { return };
         let members = &members[parent.start as usize..];
         parent.len = members.len() as u32;
         if parent.kind() == kind::OBJECT && (members.len() > WIDE || may_repeat_a_key(members)) {
             let written = parent.start as usize;
             let start = self.index_object(self.depth + 1, written);
-            let len = self.tape.levels[self.depth + 1].len() - start;
-            if let Some(parent) = self.tape.levels[self.depth].last_mut() {
+            let len = self.index.levels[self.depth + 1].len() - start;
+            if let Some(parent) = self.index.levels[self.depth].last_mut() {
                 (parent.start, parent.len) = (start as u32, len as u32);
             }
         }
@@ -156,7 +150,7 @@ impl Visitor for Builder<'_> {
 
     #[inline(always)]
     fn key(&mut self, span: Range<usize>) {
-        let body = &self.text[span.start + 1..span.end - 1];
+        let body = &self.bytes[self.base + span.start + 1..self.base + span.end - 1];
         let tag = if self.take_encoded() || body.len() >= Fingerprint::MAX_LEN {
             Fingerprint::of(&decode(body)).0 | Entry::ODD_KEY
         } else {

@@ -1,6 +1,7 @@
 //! Parsed JSON that stays warm between queries.
 
 mod build;
+mod halves;
 mod tape;
 
 use std::ops::Range;
@@ -41,7 +42,7 @@ impl From<ParseError> for Refusal {
 impl Tree {
     /// Validates and indexes `bytes[range]` in one pass.
     pub fn parse(bytes: Arc<Vec<u8>>, range: Range<usize>) -> Result<Self, ParseError> {
-        build::build(bytes, range).map(|tape| Self(Rc::new(tape)))
+        halves::build(bytes, range).map(|tape| Self(Rc::new(tape)))
     }
 
     /// How many top-level values there are.

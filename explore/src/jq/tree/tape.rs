@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,7 +13,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
 
+use crate::jq::value::order::same_text;
 use crate::jq::value::{Value, number};
 use crate::json;
 
@@ -35,7 +37,7 @@ pub mod kind {
 
 #[derive(Clone, Copy)]
 pub struct Entry {
-    /// The kind, [`Entry::ODD_KEY`] and the key's [`Fingerprint`].
+    /// The kind, the flags below and the key's [`Fingerprint`].
     pub tag: u32,
     /// Where the key starts in the bytes, or else the value.
     pub at: u32,
@@ -47,6 +49,8 @@ pub struct Entry {
 impl Entry {
     /// The key needs decoding, or is too long for its fingerprint to hold the length.
     pub const ODD_KEY: u32 = 8;
+    /// The members are not in the next level, but in [`Tape::adopted_level`].
+    pub const ADOPTED: u32 = 16;
 
     pub fn kind(self) -> u32 {
         self.tag & 7
@@ -57,20 +61,26 @@ impl Entry {
     }
 
     pub fn fingerprint(self) -> Fingerprint {
-        Fingerprint(self.tag & !15)
+        Fingerprint(self.tag & !31)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn key(self, bytes: &[u8]) -> Cow<'_, [u8]> {
         let rest = &bytes[self.at as usize + 1..];
         if self.tag & Self::ODD_KEY == 0 {
-            return Cow::Borrowed(&rest[..self.fingerprint().len()]);
+            Cow::Borrowed(&rest[..self.fingerprint().len()])
+        } else {
+            Cow::Owned(Self::odd_key(rest))
         }
+    }
+
+    #[cold]
+    fn odd_key(rest: &[u8]) -> Vec<u8> {
         let mut len = 0;
         while rest[len] != b'"' {
             len += 1 + usize::from(rest[len] == b'\\');
         }
-        Cow::Owned(decode(&rest[..len]))
+        decode(&rest[..len])
     }
 }
 
@@ -79,21 +89,23 @@ impl Entry {
 pub struct Fingerprint(pub u32);
 
 impl Fingerprint {
-    pub const MAX_LEN: usize = 0xfff;
+    pub const MAX_LEN: usize = 0x7ff;
 
     #[inline(always)]
     pub fn of(key: &[u8]) -> Self {
-        Self(hash(key) as u32 & !0xffff | (key.len().min(Self::MAX_LEN) as u32) << 4)
+        Self(hash(key) as u32 & !0xffff | (key.len().min(Self::MAX_LEN) as u32) << 5)
     }
 
     fn len(self) -> usize {
-        (self.0 >> 4) as usize & Self::MAX_LEN
+        (self.0 >> 5) as usize & Self::MAX_LEN
     }
 }
 
 #[inline(always)]
 pub fn hash(key: &[u8]) -> u64 {
-    FixedState::with_seed(0).hash_one(key)
+    let mut hasher = const { FixedState::with_seed(0) }.build_hasher();
+    hasher.write(key);
+    hasher.finish()
 }
 
 /// The text of a string's body, as valid UTF-8.
@@ -110,22 +122,57 @@ pub fn decode(body: &[u8]) -> Vec<u8> {
 pub type MembersId = (u16, u32);
 
 #[derive(Default)]
-pub struct Tape {
-    pub bytes: Arc<Vec<u8>>,
-    /// Level 0 holds one array, whose members are the top-level values.
+pub struct Index {
     pub levels: Vec<Vec<Entry>>,
     /// The positions of a wide object's members, by the hash of their key.
     pub tables: HashMap<MembersId, HashTable<u32>>,
     /// For an object that repeats a key, the members as written.
     pub repeated: HashMap<MembersId, Range<usize>>,
+}
+
+impl Index {
+    /// Puts the levels of `other` after its own, and returns where they start.
+    pub fn append(&mut self, other: Self) -> u16 {
+        let shift = self.levels.len() as u16;
+        self.levels.extend(other.levels);
+        self.tables.extend(other.tables.into_iter().map(|(id, table)| ((id.0 + shift, id.1), table)));
+        self.repeated.extend(other.repeated.into_iter().map(|(id, span)| ((id.0 + shift, id.1), span)));
+        shift
+    }
+}
+
+pub struct Tape {
+    pub bytes: Arc<Vec<u8>>,
+    /// Level 0 holds one array, whose members are the top-level values.
+    pub index: Index,
+    /// The level for the members of containers that were indexed ahead, by a second thread.
+    pub adopted_level: u16,
     /// Long strings by their offset, so that a query decodes each once.
     pub long_strings: RefCell<HashMap<u32, Value>>,
 }
 
 impl Tape {
     pub fn memory(&self) -> usize {
-        let entries = self.levels.iter().map(|level| size_of_val(level.as_slice()));
-        entries.chain(self.tables.values().map(HashTable::allocation_size)).sum()
+        let entries = self.index.levels.iter().map(|level| size_of_val(level.as_slice()));
+        entries.chain(self.index.tables.values().map(HashTable::allocation_size)).sum()
+    }
+
+    #[inline(always)]
+    fn level_inside(&self, container: Entry, level: u16) -> u16 {
+        if container.tag & Entry::ADOPTED == 0 { level + 1 } else { self.adopted_level }
+    }
+
+    /// Has the processor fetch the start of a value, which a loop will soon reach.
+    #[inline(always)]
+    fn prefetch(&self, entry: Entry, level: u16) {
+        for line in 0..3 {
+            prefetch_index(self.bytes.as_slice(), entry.at as usize + 64 * line);
+        }
+        if entry.kind() >= kind::ARRAY {
+            let members = &self.index.levels[usize::from(self.level_inside(entry, level))];
+            prefetch_index(members, entry.start as usize);
+            prefetch_index(members, entry.start as usize + 4);
+        }
     }
 
     fn decoded(&self, entry: Entry) -> Value {
@@ -152,12 +199,18 @@ impl<'a> Node<'a> {
 
     #[inline(always)]
     pub fn entry(self) -> Entry {
-        self.tape.levels[usize::from(self.level)][self.index as usize]
+        self.tape.index.levels[usize::from(self.level)][self.index as usize]
     }
 
     #[inline(always)]
     pub fn members(self) -> Members<'a> {
-        Members::new(self.tape, self.level + 1, self.entry().span())
+        let entry = self.entry();
+        Members::new(self.tape, self.tape.level_inside(entry, self.level), entry.span())
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self) {
+        self.tape.prefetch(self.entry(), self.level);
     }
 
     /// The keys and indices that lead from here to an offset in the bytes.
@@ -165,7 +218,7 @@ impl<'a> Node<'a> {
         let mut keys = Vec::new();
         while self.entry().kind() >= kind::ARRAY {
             let mut members = self.members();
-            if let Some(written) = self.tape.repeated.get(&(members.level, members.first))
+            if let Some(written) = self.tape.index.repeated.get(&(members.level, members.first))
                 && members.len() > 0
             {
                 members = Members::new(self.tape, members.level, written.clone());
@@ -195,11 +248,18 @@ pub struct Members<'a> {
 impl<'a> Members<'a> {
     #[inline(always)]
     fn new(tape: &'a Rc<Tape>, level: u16, span: Range<usize>) -> Self {
-        Self { tape, level, first: span.start as u32, entries: &tape.levels[usize::from(level)][span] }
+        Self { tape, level, first: span.start as u32, entries: &tape.index.levels[usize::from(level)][span] }
     }
 
     pub fn len(self) -> usize {
         self.entries.len()
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, position: usize) {
+        if let Some(&entry) = self.entries.get(position) {
+            self.tape.prefetch(entry, self.level);
+        }
     }
 
     #[inline(always)]
@@ -231,12 +291,17 @@ impl<'a> Members<'a> {
     /// The position of a key.
     #[inline(always)]
     pub fn find(self, key: &[u8], fingerprint: Fingerprint) -> Option<usize> {
-        let matches =
-            |entry: &Entry| entry.fingerprint() == fingerprint && *entry.key(&self.tape.bytes) == *key;
+        let matches = |entry: &Entry| {
+            entry.fingerprint() == fingerprint && same_text(&entry.key(&self.tape.bytes), key)
+        };
         if self.entries.len() <= WIDE {
+            let likely = self.entries.iter().position(|entry| entry.fingerprint() == fingerprint)?;
+            if same_text(&self.entries[likely].key(&self.tape.bytes), key) {
+                return Some(likely);
+            }
             return self.entries.iter().position(matches);
         }
-        let table = self.tape.tables.get(&(self.level, self.first))?;
+        let table = self.tape.index.tables.get(&(self.level, self.first))?;
         table
             .find(hash(key), |&position| matches(&self.entries[position as usize]))
             .map(|&found| found as usize)

@@ -3,6 +3,7 @@
 use hashbrown::HashTable;
 
 use super::Value;
+use super::order::same_text;
 use crate::jq::stop::{Result, Stop};
 use crate::jq::tree::hash;
 
@@ -31,7 +32,8 @@ impl Map {
     }
 
     fn position(&self, key: &[u8]) -> Option<usize> {
-        let matches = |position: usize| self.slots[position].0.as_text() == Some(key);
+        let matches =
+            |position: usize| self.slots[position].0.as_text().is_some_and(|own| same_text(own, key));
         match &self.table {
             None => (0..self.slots.len()).find(|&position| matches(position)),
             Some(table) => {

@@ -7,6 +7,7 @@ mod map;
 pub mod number;
 pub mod order;
 mod print;
+mod sort_keys;
 mod view;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 
 pub use map::Map;
 pub use number::Number;
+pub use sort_keys::SortKeys;
 pub use view::{Array, Object, View};
 
 use super::tree::Tape;

@@ -1,8 +1,8 @@
 //! Numbers. As in jq, a literal keeps its digits until it is calculated with. Unlike in jq, integers stay exact
 //! even then.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::fmt::Write;
 use std::rc::Rc;
 
 use super::Value;
@@ -32,7 +32,7 @@ pub struct Long {
 }
 
 /// Reads a number as jq does, which also takes `+1`, `.5`, `1.`, `007`, `nan` and `Infinity`.
-#[inline]
+#[inline(always)]
 pub fn parse(text: &[u8]) -> Option<Value> {
     let negative = text.first() == Some(&b'-');
     let body = &text[usize::from(negative)..];
@@ -95,7 +95,7 @@ pub fn from_f64(value: f64) -> Value {
     if same { Value::Int(int) } else { Value::Float(value) }
 }
 
-impl<'a> Number<'a> {
+impl Number<'_> {
     #[inline]
     pub fn to_f64(self) -> f64 {
         const POWERS: [f64; 16] =
@@ -129,23 +129,31 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// The digits. Those of a double are the fewest that read back as it; an infinite one is taken as the largest.
-    fn spelled(self) -> Cow<'a, Long> {
+    /// Calls `with` with the sign, the digits and the power of ten. Those of a double are the fewest that read
+    /// back as it; an infinite one is taken as the largest.
+    #[inline]
+    pub fn with_digits<T>(self, with: impl FnOnce(bool, &str, i64) -> T) -> T {
+        let (mut buffer, mut text) = (itoa::Buffer::new(), String::new());
         let (negative, digits, power) = match self {
-            Self::Long(long) => return Cow::Borrowed(long),
-            Self::Int(int) => (int < 0, int.unsigned_abs().to_string(), 0),
+            Self::Long(long) => (long.negative, long.digits.as_str(), long.power),
+            Self::Int(int) => (int < 0, buffer.format(int.unsigned_abs()), 0),
             Self::Decimal(power, coefficient) => {
-                (coefficient < 0, coefficient.unsigned_abs().to_string(), power.into())
+                (coefficient < 0, buffer.format(coefficient.unsigned_abs()), power.into())
             }
             Self::Float(float) => {
-                let text = format!("{:e}", float.abs().min(f64::MAX));
-                let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
-                let digits = mantissa.replace('.', "");
-                let power = exponent.parse().unwrap_or(0) + 1 - digits.len() as i64;
-                (float.is_sign_negative(), digits, power)
+                text.reserve(32);
+                let _ = write!(text, "{:e}", float.abs().min(f64::MAX));
+                text.retain(|sign| sign != '.');
+                let (digits, exponent) = text.split_once('e').unwrap_or_default();
+                (float.is_sign_negative(), digits, exponent.parse().unwrap_or(0) + 1 - digits.len() as i64)
             }
         };
-        Cow::Owned(Long { negative, digits, power, nearest: self.to_f64() })
+        with(negative, digits, power)
+    }
+
+    fn spelled(self) -> Long {
+        let nearest = self.to_f64();
+        self.with_digits(|negative, digits, power| Long { negative, digits: digits.into(), power, nearest })
     }
 
     /// jq's order: two literals compare exactly, anything else as doubles. NaN has no place in it.
@@ -178,20 +186,15 @@ impl<'a> Number<'a> {
     }
 
     pub fn write(self, out: &mut Vec<u8>) {
-        let mut buffer = itoa::Buffer::new();
         match self {
-            Self::Int(int) => out.extend_from_slice(buffer.format(int).as_bytes()),
+            Self::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(int).as_bytes()),
             Self::Float(float) if float.is_nan() => out.extend_from_slice(b"null"),
-            Self::Float(_) => {
-                let long = self.spelled();
-                let point = long.power + long.digits.len() as i64;
-                let exponent = (point <= -4 || long.power > 15).then(|| format!("e{:+03}", point - 1));
-                write_digits(long.negative, &long.digits, long.power, exponent, out);
-            }
-            Self::Decimal(power, coefficient) => {
-                write_literal(coefficient < 0, buffer.format(coefficient.unsigned_abs()), power.into(), out);
-            }
-            Self::Long(long) => write_literal(long.negative, &long.digits, long.power, out),
+            Self::Float(_) => self.with_digits(|negative, digits, power| {
+                let point = power + digits.len() as i64;
+                let exponent = (point <= -4 || power > 15).then(|| format!("e{:+03}", point - 1));
+                write_digits(negative, digits, power, exponent, out);
+            }),
+            _ => self.with_digits(|negative, digits, power| write_literal(negative, digits, power, out)),
         }
     }
 }

@@ -2,15 +2,13 @@
 
 use std::cmp::Ordering;
 
-use jaq_core::ops::Cmp;
-
 use super::{Number, Object, Value, View};
 
 impl PartialEq for Value {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (self.view(), other.view()) {
-            (View::Text(left), View::Text(right)) => left == right,
+            (View::Text(left), View::Text(right)) => same_text(left, right),
             (View::Number(left), View::Number(right)) => left.compare(right) == Some(Ordering::Equal),
             (View::Null, View::Null) => true,
             (View::Bool(left), View::Bool(right)) => left == right,
@@ -20,6 +18,23 @@ impl PartialEq for Value {
             _ => false,
         }
     }
+}
+
+/// `==`, without the call to `memcmp` that costs more than comparing a short key.
+#[inline(always)]
+pub fn same_text(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+    left.len() == right.len()
+        && match left.len() {
+            0..2 => left.first() == right.first(),
+            2..4 => same_ends::<2>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            8..=16 => same_ends::<8>(left, right),
+            _ => left == right,
+        }
 }
 
 fn same_members(left: &Value, right: &Value) -> bool {
@@ -38,6 +53,9 @@ fn same_members(left: &Value, right: &Value) -> bool {
 impl PartialOrd for Value {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        if let (Self::Int(left), Self::Int(right)) = (self, other) {
+            return left.partial_cmp(right);
+        }
         Some(compare(self, other, |left, right| {
             left.compare(right)
                 .unwrap_or_else(|| if left.to_f64().is_nan() { Ordering::Less } else { Ordering::Greater })
@@ -45,12 +63,7 @@ impl PartialOrd for Value {
     }
 }
 
-#[inline]
-pub fn holds(left: &Value, comparison: Cmp, right: &Value) -> Value {
-    Value::Bool(comparison.run(left, right))
-}
-
-/// The order for sorting.
+/// A transitive order: the one that [`SortKeys`](super::SortKeys) sorts in.
 pub fn total(left: &Value, right: &Value) -> Ordering {
     compare(left, right, |left, right| left.total_order(right))
 }
@@ -83,37 +96,13 @@ pub fn sorted_members(object: Object) -> Vec<(Value, Value)> {
     members
 }
 
-fn rank(view: View) -> u64 {
+pub(super) fn rank(view: View) -> u8 {
     match view {
         View::Null => 0,
-        View::Bool(value) => 1 + u64::from(value),
+        View::Bool(value) => 1 + u8::from(value),
         View::Number(_) => 3,
         View::Text(_) => 4,
         View::Array(_) => 5,
         View::Object(_) => 6,
     }
-}
-
-/// An integer that orders two values as [`total`] does whenever it differs between them.
-pub fn prefix(value: &Value) -> u128 {
-    let detail = match value.view() {
-        View::Number(number) if number.to_f64().is_nan() => 0,
-        View::Number(number) => {
-            // Adding zero turns -0 into 0.
-            let bits = (number.to_f64() + 0.0).to_bits();
-            u128::from(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }) << 64
-        }
-        View::Text(text) => {
-            let mut start = [0; 16];
-            let len = text.len().min(16);
-            start[..len].copy_from_slice(&text[..len]);
-            u128::from_be_bytes(start)
-        }
-        View::Array(array) => array
-            .get(0)
-            .filter(|first| first.children().is_none())
-            .map_or_else(|| if array.len() == 0 { 0 } else { u128::MAX }, |first| prefix(&first)),
-        _ => 0,
-    };
-    u128::from(rank(value.view())) << 125 | detail >> 3
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use super::{Value, View};
 use crate::json;
 
+const DEL: u8 = 0x7f;
+
 impl Value {
     pub fn write(&self, out: &mut Vec<u8>) {
         self.write_within(out, usize::MAX);
@@ -12,18 +14,29 @@ impl Value {
 
     /// Gives up soon after `out` grows past `max_len`, and says whether it stayed within.
     pub fn write_within(&self, out: &mut Vec<u8>, max_len: usize) -> bool {
+        let start = out.len();
+        self.write_plainly(out, max_len);
+        // Unlike most writers, jq escapes DEL. It is rare, and can only be in a string.
+        if self.as_number().is_none() && memchr::memchr(DEL, &out[start..]).is_some() {
+            let written = out.split_off(start);
+            out.extend(written.split(|&byte| byte == DEL).collect::<Vec<_>>().join(&br"\u007f"[..]));
+        }
+        out.len() <= max_len
+    }
+
+    fn write_plainly(&self, out: &mut Vec<u8>, max_len: usize) -> bool {
         match self.view() {
             View::Null => out.extend_from_slice(b"null"),
             View::Bool(value) => out.extend_from_slice(if value { b"true" } else { b"false" }),
             View::Number(number) => number.write(out),
-            View::Text(text) => write_text(text, out, max_len),
+            View::Text(text) => write_text(text, matches!(self, Self::StoredText(..)), out, max_len),
             View::Array(array) => {
-                write_all(*b"[]", array.iter(), out, |item, out| item.write_within(out, max_len))
+                write_all(*b"[]", array.iter(), out, |item, out| item.write_plainly(out, max_len))
             }
             View::Object(object) => write_all(*b"{}", object.iter(), out, |(key, value), out| {
-                key.write_within(out, max_len) && {
+                key.write_plainly(out, max_len) && {
                     out.push(b':');
-                    value.write_within(out, max_len)
+                    value.write_plainly(out, max_len)
                 }
             }),
         }
@@ -31,7 +44,7 @@ impl Value {
     }
 
     pub fn to_json(&self) -> Self {
-        let mut json = Vec::new();
+        let mut json = Vec::with_capacity(32);
         self.write(&mut json);
         Self::from_utf8(json)
     }
@@ -89,20 +102,18 @@ fn write_all<T>(
     out.push(brackets[1]);
 }
 
-fn write_text(text: &[u8], out: &mut Vec<u8>, max_len: usize) {
+/// Text that `is_stored` was valid between quotes as it is.
+fn write_text(text: &[u8], is_stored: bool, out: &mut Vec<u8>, max_len: usize) {
     let mut len = max_len.saturating_sub(out.len()).min(text.len());
     while text.get(len).is_some_and(|byte| byte & 0xc0 == 0x80) {
         len += 1;
     }
     out.push(b'"');
-    let mut start = 0;
-    // Unlike most writers, jq escapes DEL.
-    for delete in memchr::memchr_iter(0x7f, &text[..len]) {
-        json::escape(&text[start..delete], out);
-        out.extend_from_slice(br"\u007f");
-        start = delete + 1;
+    if is_stored {
+        out.extend_from_slice(&text[..len])
+    } else {
+        json::escape(&text[..len], out)
     }
-    json::escape(&text[start..len], out);
     out.extend((len == text.len()).then_some(b'"'));
 }
 

@@ -1,7 +1,12 @@
 //! A value as one of JSON's six types, however it is held.
 
+use prefetch_index::prefetch_index;
+
 use super::{Map, Number, Value};
 use crate::jq::tree::{Fingerprint, Members, Node};
+
+/// A loop over stored records would mostly wait for memory, so it asks for the one this far ahead.
+const LOOKAHEAD: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum View<'a> {
@@ -96,7 +101,10 @@ impl Value {
         let position = *cursor;
         *cursor += 1;
         match self.view() {
-            View::Array(array) => Some((position.into(), array.get(position)?)),
+            View::Array(array) => {
+                array.prefetch_after(position);
+                Some((position.into(), array.get(position)?))
+            }
             View::Object(object) => object.next_member(position, cursor),
             _ => None,
         }
@@ -115,9 +123,15 @@ impl Iterator for Children<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Value> {
         match self {
-            Self::Items(items) => items.next().cloned(),
+            Self::Items(items) => {
+                Array::Owned(items.as_slice()).prefetch_after(0);
+                items.next().cloned()
+            }
             Self::Map(slots) => slots.find(|(key, _)| !key.is_null()).map(|(_, value)| value.clone()),
-            Self::Stored(members, positions) => Some(members.value(positions.next()?)),
+            Self::Stored(members, positions) => {
+                members.prefetch(positions.start + LOOKAHEAD);
+                Some(members.value(positions.next()?))
+            }
         }
     }
 
@@ -142,6 +156,21 @@ impl<'a> Array<'a> {
         match self {
             Self::Owned(items) => items.get(position).cloned(),
             Self::Stored(node) => (position < self.len()).then(|| node.members().value(position)),
+        }
+    }
+
+    /// For a loop that has reached `position`.
+    #[inline(always)]
+    pub fn prefetch_after(self, position: usize) {
+        match self {
+            Self::Stored(node) => node.members().prefetch(position + LOOKAHEAD),
+            Self::Owned(items) => match items.get(position + LOOKAHEAD) {
+                Some(&Value::StoredObject(level, index, ref tape)) => Node { tape, level, index }.prefetch(),
+                Some(Value::StoredText(_, start, tape)) => {
+                    prefetch_index(tape.bytes.as_slice(), *start as usize);
+                }
+                _ => {}
+            },
         }
     }
 

@@ -12,7 +12,8 @@ use crate::jq::program::{assign, prelude};
 use crate::jq::value::Value;
 
 /// What jq can reach and a query cannot.
-const UNAVAILABLE: [&str; 8] = [
+const UNAVAILABLE: [&str; 9] = [
+    "$ARGS",
     "env",
     "$ENV",
     "input_filename",
@@ -121,7 +122,7 @@ impl<'t> Lowering<'t> {
         let signature = |name: &str, arity| {
             if is_variable { clip(name, 40) } else { format!("{}/{arity}", clip(name, 40)) }
         };
-        let advice = if !is_variable
+        let mut advice = if !is_variable
             && self.source[..self.at]
                 .strip_suffix('-')
                 .is_some_and(|before| before.ends_with(char::is_alphanumeric))
@@ -130,11 +131,12 @@ impl<'t> Lowering<'t> {
         } else if let Some(near) = nearest(name, known.iter().map(|known| known.0)) {
             let forms = known.iter().filter(|known| known.0 == near).map(|known| signature(near, known.1));
             format!("; the nearest is {}", forms.collect::<Vec<_>>().join(" or "))
-        } else if !is_variable && arity == 0 {
-            format!("; a key is written .{}", clip(name, 40))
         } else {
             String::new()
         };
+        if arity == 0 && name.starts_with(char::is_alphabetic) {
+            advice += &format!("; a key is written .{}", clip(name, 40));
+        }
         self.refuse(&format!("{} is not defined", signature(name, arity)), &advice)
     }
 }
