@@ -8,6 +8,8 @@ use std::thread;
 const MAX_THREADS: usize = 8;
 /// Less than this is scanned sooner than a thread starts.
 const BYTES_PER_THREAD: usize = 512 << 10;
+/// A preview is made in parts from this size on. A fuzzer gets there only with a small one.
+pub const SPLIT_FROM: usize = if cfg!(fuzzing) { 2 << 10 } else { 2 * BYTES_PER_THREAD };
 
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 

@@ -9,7 +9,7 @@ use spill_proto::Format;
 /// Starts a piece that is repeated, as often as its first byte says, with a counter for each `#`. That is how a
 /// short input reaches what only many lines, records or keys do.
 const REPEAT: u8 = 0xf8;
-const MAX_EXPANDED: usize = 48 << 10;
+const MAX_EXPANDED: usize = 24 << 10;
 
 fuzz_target!(|input: &[u8]| {
     let [low, high, declared, input @ ..] = input else { return };

@@ -129,7 +129,8 @@ impl Document {
         let size = usize::try_from(info.size)
             .map_err(|_| Code::Limit.because("the result is too large to explore"))?;
         let partial = info.state != State::Complete;
-        if size < self.known.size {
+        // A writer with a seekable file may have changed what was read while it ran.
+        if size < self.known.size || partial != self.known.partial {
             (self.lines, self.bytes) = Default::default();
         }
         if (size, partial) != (self.known.size, self.known.partial) {

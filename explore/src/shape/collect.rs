@@ -8,16 +8,16 @@ use super::tree::{Kind, MAX_DEPTH, NOWHERE, NodeId, ROOT, Shape, Tally, Token};
 use crate::json::{self, Container, Scalar, SyntaxError, Visitor, halves};
 use crate::parallel;
 
-/// From this size on, two threads take a part each. Only the size decides, so all machines get the same shape.
-const MIN_SPLIT: usize = 1 << 20;
 /// In percent. The second thread starts later, since it must first learn where it is.
 const FIRST_PART: usize = 55;
 /// Text that fails to be JSON this early starts no thread.
 const PROBE: usize = 1 << 10;
 
 /// The shape of a sequence of JSON values, and their number.
+///
+/// Only the size decides whether it is taken in two parts, so every machine gets the same shape.
 pub fn collect(json: &[u8]) -> Result<(Shape<'_>, usize), SyntaxError> {
-    let is_large = json.len() >= MIN_SPLIT
+    let is_large = json.len() >= parallel::SPLIT_FROM
         && json::scan(&json[..PROBE], &mut ()).map_or_else(|fault| fault.unfinished, |_| true);
     let comma = is_large.then(|| halves::likely_comma(json, json.len() / 100 * FIRST_PART)).flatten();
     let (mut shape, values) =

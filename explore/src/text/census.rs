@@ -11,11 +11,12 @@ use foldhash::fast::FixedState;
 use super::marker::{self, Marker, Severity};
 use super::vocabulary::{Kind, Vocabulary};
 use super::{line_end, words};
-use crate::{parallel, terminal};
+use crate::parallel::{self, SPLIT_FROM};
+use crate::terminal;
 
 /// The text is counted in parts that depend on its length alone, so every machine gives the same preview.
 /// Their number doubles at each of these lengths.
-const MORE_PARTS: [usize; 3] = [1 << 20, 4 << 20, 16 << 20];
+const MORE_PARTS: [usize; 3] = [SPLIT_FROM, 4 * SPLIT_FROM, 16 * SPLIT_FROM];
 /// For each part. Beyond it, the half that stands out least is forgotten.
 const MAX_PATTERNS: usize = 2048;
 const MAX_WORDINGS: usize = 8;

@@ -96,9 +96,9 @@ pub fn is_alarming(text: &[u8]) -> bool {
 
 /// The first of the most severe markers in the line at `span`. Its position is from the start of the line.
 pub fn worst(text: &[u8], span: Range<usize>) -> Option<Marker> {
-    let (finder, line) = (&*FINDER, &text[span.clone()]);
+    let (finder, line) = (&*FINDER, text[span.clone()].trim_ascii_end());
     let mut worst: Option<Marker> = None;
-    let _ = finder.needles.find(text, span.clone(), |needle, found| {
+    let _ = finder.needles.find(text, span.start..span.start + line.len(), |needle, found| {
         let at = found.start - span.start;
         let severity = judge(finder.rules[needle], line, at..at + found.len());
         if severity > worst.map(|marker| marker.severity) {
@@ -106,7 +106,7 @@ pub fn worst(text: &[u8], span: Range<usize>) -> Option<Marker> {
         }
         if severity == Some(Severity::Failure) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    worst.filter(|_| !reports_a_pass(line.trim_ascii()))
+    worst.filter(|_| !reports_a_pass(line.trim_ascii_start()))
 }
 
 fn reports_a_pass(line: &[u8]) -> bool {
@@ -133,7 +133,7 @@ fn judge(rule: Rule, line: &[u8], found: Range<usize>) -> Option<Severity> {
         Rule::Label if joins_before(before) => {
             // The name of an exception, where it is thrown rather than mentioned.
             let is_class = matches!(word, b"Error" | b"Exception") && before.last()?.is_ascii_alphabetic();
-            (is_class && matches!(after.trim_ascii_end(), [] | [b':', b' ', ..] | [b' ', b'[', ..]))
+            (is_class && matches!(after, [] | [b':', b' ', ..] | [b' ', b'[', ..]))
                 .then_some(Severity::Failure)
         }
         Rule::Label if is_label(before, word, after) => Some(Severity::Failure),
@@ -165,7 +165,7 @@ fn joins_after(after: &[u8]) -> bool {
 fn counts_nothing(before: &[u8], after: &[u8]) -> bool {
     let value = match after.strip_prefix(b"\"").unwrap_or(after) {
         [b':' | b'=', value @ ..] => value.trim_ascii_start(),
-        [b' ', value @ ..] if value.trim_ascii_end() == b"0" => value,
+        [b' ', value @ ..] if value == b"0" => value,
         _ => &[],
     };
     let is_nothing = |nothing: &&str| {

@@ -121,3 +121,10 @@ fn a_cursor_serves_only_its_own_query() {
         assert!(refusal.to_string().starts_with("bad_argument: this cursor"));
     }
 }
+
+#[test]
+fn an_escaped_bar_that_finds_nothing_gets_a_hint() {
+    let (status, _) = Stored::new("error\n").ask(grep(r"error\|warning"));
+    assert_has(status["hint"].as_str().unwrap(), &["a|b"]);
+    assert_eq!(Stored::new("a|b\n").ask(grep(r"a\|b")).0["hint"], json!(null));
+}

@@ -77,3 +77,14 @@ fn the_text_that_jq_yields_is_read_exactly() {
     assert_eq!(text(-1, ".log"), "two");
     assert_eq!(text(0, ".all[]"), "a\nb\n{\"c\":1}\nd\n");
 }
+
+#[test]
+fn what_a_writer_overwrote_is_forgotten_once_it_ends() {
+    let mut stored = Stored::running(lines(5000, |_| "1234".into()));
+    assert_eq!(stored.page(&limited(read(4000), 1)).1, "1234\n");
+    assert_eq!(stored.page(&limited(jq("."), 1)).1, "1234\n");
+    std::os::unix::fs::FileExt::write_all_at(&stored.file, b"5\n6\n\n", 0).unwrap();
+    stored.info.state = spill_proto::State::Complete;
+    assert_eq!(stored.ask(read(-1)).0["next_line_offset"], 5002);
+    assert_eq!(stored.page(&limited(jq("."), 1)).1, "5\n");
+}

@@ -114,3 +114,10 @@ fn one_giant_line_shows_its_ends_and_its_failure() {
         &["1:BEGIN", "FATAL: out of sockets", "END\n"],
     );
 }
+
+/// This would not finish if each mention looked at the end of the line.
+#[test]
+fn a_giant_line_of_mentions_and_blank_space_is_previewed() {
+    let line = "error 0 ".repeat(200_000) + "FATAL: no disk" + &" ".repeat(2_000_000);
+    assert_has(&preview(line), &["FATAL: no disk\n"]);
+}

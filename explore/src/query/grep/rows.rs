@@ -67,6 +67,11 @@ pub fn fill(
         page.note("literal", true);
         page.note_text("regex_error", cause.as_bytes(), MAX_CAUSE);
     }
+    let total: usize = search.chunks.iter().map(|chunk| chunk.hits).sum();
+    // In grep's own basic syntax, that means "or".
+    if total == 0 && search.pattern.text.contains(r"\|") {
+        page.note_text("hint", br"\| matches a bar; for either of two patterns, write a|b", MAX_CAUSE);
+    }
     let [line, windows, sent, trailing] = page.cursor()?.unwrap_or_default();
     let limit = if page.limit() == usize::MAX { usize::MAX } else { page.limit().min(MAX_LIMIT) };
     let at = Position { line, windows, sent, trailing };
@@ -87,7 +92,6 @@ pub fn fill(
         Err(Interruption::Stopped(stop)) => Some(stop),
         Err(Interruption::Refused(refusal)) => return Err(refusal),
     };
-    let total: usize = search.chunks.iter().map(|chunk| chunk.hits).sum();
     let position = [rows.at.line, rows.at.windows, rows.at.sent, rows.at.trailing];
     let counts = Status::default().with("total", total).with("shown", rows.shown);
     Ok(rows.page.finish(counts, stop.map(|stop| (stop, &position[..]))))
