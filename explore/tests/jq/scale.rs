@@ -25,6 +25,12 @@ fn a_reduction_changes_its_state_in_place() {
         "def key: .key; def put($k): .[$k] = 1; reduce .rows[] as $r ({}; put($r | key)) | length",
         "def ids: [.id]; reduce .rows[] as $r ([]; . + ($r | ids)) | length",
         "def key: .key; reduce .rows[] as $r ({}; .[$r | key] += 1) | length",
+        "reduce .rows[] as $r ({}; .[$r.id | type] = (.[$r.id | type] // []) + [$r.id]) | .number | length",
+        "reduce .rows[] as $r ({}; {ids: (.ids + [$r.id]), n: (.n + 1)}) | .ids | length",
+        "reduce .rows[] as $r ([]; [.[0] + [$r.id], $r]) | .[0] | length",
+        "reduce .rows[] as $r ({}; reduce ($r.key, $r.key) as $k (.; .[$k] += 1)) | length",
+        "reduce .rows[] as $r ({}; ($r.key | sub(\"k\"; \"\")) as $k | .[$k] = 1) | length",
+        "reduce .rows[] as $r ({}; ($r.key | capture(\"(?<n>.+)\").n) as $k | .[$k] = 1) | length",
         "last(foreach .rows[] as $r ({}; .[$r.key] = 1; length))",
         "[fromstream(.rows | tostream)][0] | length",
     ]);

@@ -71,7 +71,7 @@ def combinations:
   def from($row): if $row >= length then [] else .[$row][] as $choice | [$choice] + from($row + 1) end;
   from(0);
 def combinations(count): [. as $choices | range(count) | $choices] | combinations;
-def INDEX(rows; key): reduce rows as $row ({}; ($row | key | tostring) as $key | .[$key] = $row);
+def INDEX(rows; key): reduce rows as $row ({}; reduce ($row | key | tostring) as $key (.; .[$key] = $row));
 def INDEX(key): INDEX(.[]; key);
 def JOIN($index; rows; key): rows | [., $index[key]];
 def JOIN($index; rows; key; combine): JOIN($index; rows; key) | combine;

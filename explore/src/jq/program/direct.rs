@@ -4,6 +4,8 @@
 
 use std::cell::{Cell, RefCell};
 
+use jaq_core::ops::Math;
+
 use super::expr::{Expr, Field, Id, Op};
 use crate::jq::builtins::{Builtin, Filter, Run, Stream};
 use crate::jq::stop::{Result, Sink, Stop};
@@ -122,6 +124,23 @@ impl Expr {
                 arithmetic::calculate(left.value(input, env)?, *operator, &right)
                     .map_err(|stop| stop.located(self.at, None))
             }
+            (Op::Object, members)
+                if matches!(input, Value::Object(_)) && members.iter().any(Self::is_sum) =>
+            {
+                let mut parts = add_last(members, input, env)?.into_iter();
+                let mut map = Map::with_capacity(members.len() / 2);
+                while let (Some(key), Some(value)) = (parts.next(), parts.next()) {
+                    map.try_insert(key, value).map_err(|stop| stop.located(self.at, None))?;
+                }
+                Ok(map.into())
+            }
+            (Op::Collect, [Self { op: Op::Comma, args: items, .. }])
+                if matches!(input, Value::Array(_))
+                    && items.iter().any(Self::is_sum)
+                    && items.iter().all(Self::is_single) =>
+            {
+                add_last(items, input, env).map(Value::from)
+            }
             (Op::Collect, [items]) => {
                 let mut all = Vec::new();
                 items.each(input, env, &mut |item| {
@@ -147,6 +166,10 @@ impl Expr {
             }
             _ => self.read(&input, env),
         }
+    }
+
+    fn is_sum(&self) -> bool {
+        matches!(self.op, Op::Math(Math::Add))
     }
 
     pub fn apply_higher(&self, input: Value, args: &[Value], filter: &dyn Filter) -> Result {
@@ -313,6 +336,23 @@ pub fn operands(args: &[Expr], input: &Value, env: &Env) -> Result<Vec<Value>> {
     }
     values.reverse();
     Ok(values)
+}
+
+/// The outputs of operands. Sums are finished after the input is let go, so that a state such as
+/// `{ids: (.ids + [$id])}` grows in place.
+fn add_last(parts: &[Expr], input: Value, env: &Env) -> Result<Vec<Value>> {
+    let terms = |part: &Expr| {
+        if !part.is_sum() {
+            return Ok((Value::Null, part.peek(&input, env)?));
+        }
+        Ok((part.args[1].peek(&input, env)?, part.args[0].peek(&input, env)?))
+    };
+    let terms = parts.iter().map(terms).collect::<Result<Vec<_>>>()?;
+    drop(input);
+    let sums = terms.into_iter().zip(parts).map(|((more, mut sum), part)| {
+        arithmetic::add(&mut sum, &more).map(|()| sum).map_err(|stop| stop.located(part.at, None))
+    });
+    sums.collect()
 }
 
 fn recurse(value: Value, sink: Sink) -> Result<()> {

@@ -110,6 +110,10 @@ impl Expr {
             | Op::Object
             | Op::Collect => (true, true),
             Op::Apply(builtin) if !matches!(builtin.run, Run::Stream(_)) => (true, true),
+            // Without flags, they stop at the first match.
+            Op::Apply(Builtin { name: "match" | "capture", arity: 1, .. }) => {
+                (false, args[0].constant().is_some_and(|pattern| pattern.as_text().is_some()))
+            }
             Op::Field(field) => (!field.optional, true),
             Op::Index { optional } => (!optional, true),
             Op::Pipe | Op::If | Op::Try | Op::Bind(_) => {
@@ -166,6 +170,22 @@ impl Expr {
 
     pub fn constant(&self) -> Option<&Value> {
         if let Op::Constant(value) = &self.op { Some(value) } else { None }
+    }
+
+    /// Whether both are sure to give the same output. It knows only what keys are usually made of.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_same_op = match (&self.op, &other.op) {
+            (Op::Identity, Op::Identity) | (Op::Pipe, Op::Pipe) | (Op::Alternative, Op::Alternative) => true,
+            (Op::Constant(left), Op::Constant(right)) => left.to_json() == right.to_json(),
+            (Op::Variable(left), Op::Variable(right)) => left == right,
+            (Op::Field(left), Op::Field(right)) => left.name == right.name && left.optional == right.optional,
+            (Op::Index { optional: left }, Op::Index { optional: right }) => left == right,
+            (Op::Apply(left), Op::Apply(right)) => left.name == right.name && left.name != "now",
+            _ => false,
+        };
+        is_same_op
+            && self.args.len() == other.args.len()
+            && self.args.iter().zip(&other.args).all(|(left, right)| left.is_same_as(right))
     }
 
     /// Itself and everything inside it, in the order written.

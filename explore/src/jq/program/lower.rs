@@ -232,6 +232,9 @@ impl<'t> Lowering<'t> {
             BinaryOp::Math(math) => self.operation(Op::Math(math), vec![left, right], Outermost::Last, at),
             BinaryOp::Cmp(cmp) => self.operation(Op::Compare(cmp), vec![left, right], Outermost::Last, at),
             BinaryOp::Update => assign::update(left, right, self.new_id()),
+            BinaryOp::Assign if assign::adds_to_itself(&left, &right) => {
+                assign::add_in_place(left, right, [self.new_id(), self.new_id()])
+            }
             BinaryOp::Assign | BinaryOp::UpdateMath(_) | BinaryOp::UpdateAlt => {
                 let (value, paths) = (self.new_id(), self.new_id());
                 let new = self.node(Op::Variable(value), []);
@@ -248,6 +251,13 @@ impl<'t> Lowering<'t> {
     /// One step of a path. Its key is computed from the input of the whole path, not from `base`.
     fn step(&mut self, base: Expr, part: &'t Part<Term<'t>>, optional: bool, scope: &Scope<'t>) -> Lowered {
         let key = match part {
+            // With one replacement, `sub` has one output. Knowing that makes it an operand.
+            Part::Range(None, None)
+                if matches!(base.op, Op::Apply(builtin) if builtin.name == "_sub")
+                    && base.args.iter().all(Expr::is_single) =>
+            {
+                self.constant(0_usize)
+            }
             Part::Range(None, None) => {
                 let at = self
                     .source

@@ -31,7 +31,12 @@ impl<'t> Lowering<'t> {
             ("foreach", [start, update, extract]) => (Op::Foreach(id), start, update, Some(extract)),
             _ => return Err(self.refuse(&format!("{keyword} needs (START; UPDATE) after its pattern"), "")),
         };
-        let mut args = vec![self.term(source, scope)?, self.term(start, scope)?];
+        let mut source = self.term(source, scope)?;
+        if !source.reads_input {
+            // The input is often the state too, which changes in place only if the source does not hold it.
+            source = self.node(Op::Pipe, [self.constant(Value::Null), source]);
+        }
+        let mut args = vec![source, self.term(start, scope)?];
         for part in [Some(update), extract].into_iter().flatten() {
             args.push(self.destructure(id, pattern, scope, &|this, scope| this.term(part, scope))?);
         }
