@@ -107,15 +107,11 @@ fn records(outline: &Outline) -> Vec<(String, usize)> {
     let is_record = |&path: &usize| !outline.paths[path].is_field && outline.count(path) > 1;
     let bulk =
         (0..outline.paths.len()).filter(is_record).min_by_key(|&path| Reverse(outline.paths[path].weight));
-    let first = bulk.and_then(|path| {
+    let first = bulk.map(|path| {
         let node = &outline.shape[outline.paths[path].node];
         let objects = node.kinds[Kind::Object as usize];
         let name = if path == 0 { "record" } else { outline.name(path) };
-        if objects.count > 0 {
-            Some((format!("First {name}: "), objects.record))
-        } else {
-            Some(("Start: ".into(), 0))
-        }
+        if objects.count > 0 { (format!("First {name}: "), objects.record) } else { ("Start: ".into(), 0) }
     });
 
     let titled = |record: &Unusual| {
