@@ -70,6 +70,11 @@ fn kills_at_random_moments_lose_nothing_and_leak_nothing() {
             scope.spawn(move || {
                 let mut random = Random(way as u64);
                 while !done.load(Ordering::Relaxed) {
+                    // Writers that outran the audit would fill the store, which then rightly evicts.
+                    if acknowledged.lock().unwrap().len() > 500 {
+                        std::thread::sleep(Duration::from_millis(5));
+                        continue;
+                    }
                     let (seed, len) = (random.below(1 << 30) as u64, random.below(400_000));
                     if let Ok(info) = write_one(&client, way, seed, len) {
                         acknowledged.lock().unwrap().push((info.id, seed, len));
@@ -83,7 +88,7 @@ fn kills_at_random_moments_lose_nothing_and_leak_nothing() {
             for round in 0..kills {
                 std::thread::sleep(Duration::from_micros(random.below(60_000) as u64));
                 daemon.restart();
-                if round % 3 == 0 {
+                if round % 2 == 0 {
                     checked += audit(&builder.clone().connect_blocking().unwrap(), &acknowledged, false);
                 }
             }

@@ -4,6 +4,7 @@
 mod support;
 
 mod crashes;
+mod format;
 mod lifetimes;
 mod on_demand;
 mod ownership;

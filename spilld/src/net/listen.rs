@@ -106,6 +106,7 @@ async fn converse(
     });
     let mut http = http1::Builder::new();
     // `writev` has hyper pass a body's buffers on without copying them, which `FileSender` relies on.
-    http.writev(true).max_buf_size(BUFFER_BYTES).timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    http.writev(true).max_buf_size(BUFFER_BYTES).max_header_size(BUFFER_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
     Ok(http.serve_connection(TokioIo::new(stream), service).await?)
 }
