@@ -50,9 +50,12 @@ fn a_result_outlives_its_node_and_keeps_its_owner() {
     });
     assert_eq!(c.files().len(), 1);
     assert_eq!(jq(&c.client(), id, ".[-1].n").unwrap(), "299999\n");
-    assert!(serde_json::from_slice::<Value>(&c.client().original(id).unwrap()).unwrap() == text_result(&rows));
+    assert!(
+        serde_json::from_slice::<Value>(&c.client().original(id).unwrap()).unwrap() == text_result(&rows)
+    );
     curl(&link.replace(&a.base, &c.base), &[]).assert_is(200, &rows);
-    let [stranger, unknown] = [id.to_string(), format!("{UNKNOWN}a")].map(|id| with_token(&c.url(id), OPS, &[]));
+    let [stranger, unknown] =
+        [id.to_string(), format!("{UNKNOWN}a")].map(|id| with_token(&c.url(id), OPS, &[]));
     stranger.assert_is(503, unknown.body);
 
     a.restart();

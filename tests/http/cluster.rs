@@ -43,9 +43,14 @@ fn a_result_spilled_on_one_node_is_used_through_another() {
     curl(&link.replace(&b.base, &c.base), &[]).assert_is(200, &rows);
     assert_eq!((b.files(), c.files()), (vec![], vec![]));
 
-    let arguments = json!({ "all": format!("{{{{spill:{id}}}}}"), "one": format!("{{{{spill:{id}|.[1]}}}}") });
-    let expanded = through_b.expand_references(arguments.to_string().as_bytes(), &Value::Null).unwrap().unwrap();
-    assert!(serde_json::from_slice::<Value>(&expanded).unwrap() == json!({ "all": rows, "one": { "n": 1, "s": "row" } }));
+    let arguments =
+        json!({ "all": format!("{{{{spill:{id}}}}}"), "one": format!("{{{{spill:{id}|.[1]}}}}") });
+    let expanded =
+        through_b.expand_references(arguments.to_string().as_bytes(), &Value::Null).unwrap().unwrap();
+    assert!(
+        serde_json::from_slice::<Value>(&expanded).unwrap()
+            == json!({ "all": rows, "one": { "n": 1, "s": "row" } })
+    );
     assert!(serde_json::from_slice::<Value>(&through_b.original(id).unwrap()).unwrap() == text_result(&rows));
     assert_eq!(through_b.list().unwrap(), []);
 
@@ -80,8 +85,10 @@ fn the_owner_check_holds_where_uids_differ() {
     assert_eq!(b.as_user(60_002, |client| read(client, anns)).unwrap(), b"[1]");
     for (uid, id) in [(60_001, anns), (0, anns), (60_003, unlisted)] {
         b.as_user(uid, |client| {
-            let refusals = [refusal(read(client, id)), refusal(jq(client, id, ".")), refusal(client.remove(id))];
-            let expected = refusal(client.info(unknown_on("a"))).to_string().replace(UNKNOWN, &id.as_str()[..20]);
+            let refusals =
+                [refusal(read(client, id)), refusal(jq(client, id, ".")), refusal(client.remove(id))];
+            let expected =
+                refusal(client.info(unknown_on("a"))).to_string().replace(UNKNOWN, &id.as_str()[..20]);
             assert_eq!(refusals.map(|refusal| refusal.to_string()), [&*expected; 3]);
         });
     }

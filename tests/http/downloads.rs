@@ -57,12 +57,16 @@ fn pipelined_requests_each_get_their_own_bytes() {
     let mut stream = TcpStream::connect(node.address()).unwrap();
     for (text, connection) in texts.iter().zip(["keep-alive", "keep-alive", "close"]) {
         let id = put(&node.client(), text);
-        write!(stream, "GET /spill/{id} HTTP/1.1\r\nauthorization: Bearer {CI}\r\nconnection: {connection}\r\n\r\n")
-            .unwrap();
+        write!(
+            stream,
+            "GET /spill/{id} HTTP/1.1\r\nauthorization: Bearer {CI}\r\nconnection: {connection}\r\n\r\n"
+        )
+        .unwrap();
     }
     let mut all = String::new();
     stream.read_to_string(&mut all).unwrap();
-    let bodies = all.split("HTTP/1.1 200 OK").skip(1).map(|response| response.split_once("\r\n\r\n").unwrap().1);
+    let bodies =
+        all.split("HTTP/1.1 200 OK").skip(1).map(|response| response.split_once("\r\n\r\n").unwrap().1);
     assert!(bodies.eq(&texts));
 }
 

@@ -49,10 +49,13 @@ fn chromium_saves_a_linked_page_as_text_until_the_link_expires() {
     let (node, folder) = (Node::started(), tempfile::tempdir().unwrap());
     let page = "<!doctype html><script>location = '/ran'</script>";
     let id = node.client().put(Label::named("page.html"), page.as_bytes()).unwrap().id;
-    let (link, brief) = [HOUR, Duration::from_secs(1)].map(|time| node.client().link(id, time).unwrap()).into();
+    let (link, brief) =
+        [HOUR, Duration::from_secs(1)].map(|time| node.client().link(id, time).unwrap()).into();
 
     let browser = Browser(Browser::command(&chromium, &node, folder.path()).arg(&link).spawn().unwrap());
-    let saved = || fs::read_to_string(folder.path().join("Downloads/page.html.txt")).ok().filter(|text| !text.is_empty());
+    let saved = || {
+        fs::read_to_string(folder.path().join("Downloads/page.html.txt")).ok().filter(|text| !text.is_empty())
+    };
     assert_eq!(eventually("Chromium to save the file", saved), page);
     drop(browser);
 
@@ -76,7 +79,8 @@ fn a_link_opens_one_result_outlasts_a_restart_and_dies_with_it() {
     let unknown = curl(&link.replace(id.as_str(), UNKNOWN), &[]);
     unknown.assert_same_404(&curl(&link.replace(id.as_str(), other.as_str()), &[]));
     for (index, letter) in link.char_indices().skip(link.find('?').unwrap() + 1) {
-        let altered = format!("{}{}{}", &link[..index], if letter == '9' { '8' } else { '9' }, &link[index + 1..]);
+        let altered =
+            format!("{}{}{}", &link[..index], if letter == '9' { '8' } else { '9' }, &link[index + 1..]);
         assert!([401, 404, 410].contains(&curl(&altered, &[]).status()), "{altered}");
     }
     assert_eq!(refusal(client.with_caller(Caller::purpose("ci")).link(id, HOUR)).code, Code::NotFound);

@@ -116,7 +116,8 @@ pub fn three_nodes(authority: &Authority, adjust: impl Fn(&str, &mut Node)) -> [
     for (name, node) in names.into_iter().zip(&mut nodes) {
         let (folder, listen) = (node.daemon.path(), node.peer_address());
         let (ca_file, pair) = (authority.save(folder), authority.issue(&[name], folder));
-        node.tables += &format!("[cluster]\nnode = \"{name}\"\nlisten = \"{listen}\"\nca_file = {ca_file:?}\n");
+        node.tables +=
+            &format!("[cluster]\nnode = \"{name}\"\nlisten = \"{listen}\"\nca_file = {ca_file:?}\n");
         node.tables += &(pair + &peers);
         adjust(name, node);
         node.restart();

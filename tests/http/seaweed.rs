@@ -75,7 +75,10 @@ impl Seaweed {
     }
 
     pub fn write(&self, key: &str, text: &str) -> Answer {
-        self.call(&format!("/{key}"), &["--request", "PUT", "--header", "content-type: text/plain", "--data", text])
+        self.call(
+            &format!("/{key}"),
+            &["--request", "PUT", "--header", "content-type: text/plain", "--data", text],
+        )
     }
 
     /// The last segments of the keys that hold `part`.
@@ -84,7 +87,8 @@ impl Seaweed {
         assert_eq!(listing.status(), 200);
         let text = listing.text();
         let keys = text.split("<Key>").skip(1).filter_map(|rest| Some(rest.split_once('<')?.0));
-        let names = keys.filter(|key| key.contains(&part.to_string())).filter_map(|key| key.rsplit('/').next());
+        let names =
+            keys.filter(|key| key.contains(&part.to_string())).filter_map(|key| key.rsplit('/').next());
         names.filter(|name| !name.is_empty()).map(String::from).collect()
     }
 

@@ -32,7 +32,8 @@ fn the_url_in_a_stub_downloads_with_the_token_that_made_the_call() {
     let endpoint = format!("http://{}/mcp", line.split('/').nth(2).unwrap_or_default());
     let post = |id: u32, method: &str, params: Value, session: &str| {
         let message = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string();
-        let (accept, session) = ("accept: application/json, text/event-stream", format!("mcp-session-id:{session}"));
+        let (accept, session) =
+            ("accept: application/json, text/event-stream", format!("mcp-session-id:{session}"));
         with_token(&endpoint, CI, &["--json", &message, "--header", accept, "--header", &session])
     };
     let greeted = post(1, "initialize", hello, "");

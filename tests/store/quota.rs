@@ -154,7 +154,7 @@ fn a_flood_takes_neither_another_users_share_nor_their_way_in() {
     let daemon = Daemon::start("max_total_mib = 8\nmax_writers = 8\nmax_connections = 16");
     let modest = as_user(ALICE, &daemon, |client| [1, 2].map(|seed| put(client, &noise(seed, MIB))));
     let _hoard = as_user(BOB, &daemon, |client| {
-        (0..30).for_each(|seed| drop(put(client, &noise(seed, MIB / 2))));
+        (0..30).for_each(|seed| _ = put(client, &noise(seed, MIB / 2)));
         assert_eq!(code(client.put(Label::default(), &noise(1, 7 * MIB))), Code::Full);
         let mut writers: Vec<_> = (0..8).map(|_| client.create(Label::default()).unwrap()).collect();
         assert_eq!(code(client.create(Label::default())), Code::Limit);
