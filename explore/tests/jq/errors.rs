@@ -73,6 +73,7 @@ fn inputs_alone_gives_a_hint_that_it_skips_the_first_record() {
     assert_mentions(&hint("1 2 3", "[inputs] | add").unwrap(), &["slurp"]);
     assert_eq!(hint("1 2 3", "[., inputs] | add"), None);
     assert_eq!(answer("1 2 3", "[., inputs] | add"), "6");
+    assert_eq!(answer("1 2 3 4 5 6", "[., input]"), "[1,2]\n[3,4]\n[5,6]");
     assert_eq!(run(&parse("1 2 3"), "add", true).0, "6\n");
     assert_mentions(&refusal("1", "input"), &["no more inputs"]);
 }

@@ -32,7 +32,8 @@ const FORMS: &[&str] = &[
     "try E catch 7",
     "E as $x | E",
     "E as [$x] | E",
-    "E as {a: $x} ?// $x | E",
+    // Collected, since in jq `?//` catches the `break` of a `first` around it.
+    "[E as {a: $x} ?// $x | E]",
     "reduce E as $x (0; E)",
     "foreach E as $x (0; E; E)",
     "def f: [E] | length; E",

@@ -35,12 +35,18 @@ impl Env {
         inputs.get(position)
     }
 
+    #[inline(always)]
     pub fn for_each_input(&self, mut run: impl FnMut(Value) -> Result<()>) -> Result<()> {
-        while let Some(input) = self.input() {
-            let position = self.next_input.get() - 1;
-            run(input).map_err(|stop| {
-                stop.within(|| self.inputs.as_array().filter(|all| all.len() > 1)?.get(position))
-            })?;
+        let Some(inputs) = self.inputs.as_array() else { return Ok(()) };
+        let (mut rest, mut position) = (inputs.iter(), 0);
+        while let Some(input) = rest.next() {
+            self.next_input.set(position + 1);
+            run(input).map_err(|stop| stop.within(|| inputs.get(position).filter(|_| inputs.len() > 1)))?;
+            position += 1;
+            // The program may have taken some for itself.
+            while position < self.next_input.get() && rest.next().is_some() {
+                position += 1;
+            }
         }
         Ok(())
     }
