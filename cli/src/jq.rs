@@ -21,7 +21,7 @@ use crate::output;
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// The program
+    /// The program. Put `--` before one that starts with `-`
     expr: String,
     /// Give the program all values of a JSON Lines result as one array
     #[arg(short, long)]
