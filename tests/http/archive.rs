@@ -12,7 +12,7 @@ use crate::cluster::{rows, spill};
 use crate::curl::{curl, with_token};
 use crate::node::{Node, OPS, three_nodes};
 use crate::seaweed::Seaweed;
-use crate::support::{MIB, eventually, text_result};
+use crate::support::{MIB, eventually, require_root, text_result};
 use crate::{UNKNOWN, assert_says, jq, put, read, refusal};
 
 fn nodes(seaweed: &Seaweed, keys: &str) -> [Node; 3] {
@@ -111,6 +111,26 @@ fn an_outage_holds_up_no_spill_shows_in_the_status_and_is_made_good() {
     destroy(&mut a);
     b.get(ids[19], &[]).assert_is(200, "19");
     assert!(!seaweed.objects(removed).contains(&"record".into()));
+}
+
+#[test]
+fn the_archive_knows_users_by_name_and_hears_of_renewals() {
+    let Some(seaweed) = require_root().then(Seaweed::start).flatten() else { return };
+    let [mut a, b, _c] = three_nodes(&Authority::new(), |name, node| {
+        node.spill = "ttl = \"40s\"".into();
+        let ann = if name == "a" { 60_001 } else { 60_002 };
+        node.tables += &format!("[cluster.users]\nann = {ann}\n{}", seaweed.table());
+    });
+    let id = a.as_user(60_001, |client| put(client, "hers"));
+    caught_up(&a);
+    let before = seaweed.objects(id).len();
+    a.as_user(60_001, |client| client.renew(&[id])).unwrap();
+    eventually("the renewal", || (seaweed.objects(id).len() > before).then_some(()));
+    let expires = a.as_user(60_001, |client| client.info(id)).unwrap().expires;
+    destroy(&mut a);
+    assert_eq!(b.as_user(60_002, |client| client.info(id)).unwrap().expires, expires);
+    assert_eq!(b.as_user(60_002, |client| read(client, id)).unwrap(), b"hers");
+    assert_eq!(refusal(b.as_user(60_001, |client| read(client, id))).code, Code::Unavailable);
 }
 
 #[test]

@@ -78,6 +78,7 @@ fn the_type_follows_the_format_and_nothing_is_a_page() {
         ("rows", None, "[1, 2]", "application/json", "\"rows.json\""),
         ("rows", None, "{}\n{}\n", "application/x-ndjson", "\"rows.jsonl\""),
         ("../a\"\r\nb.html", None, "<script>", "text/plain; charset=utf-8", "\"a___b.html.txt\""),
+        ("empty", None, "", "text/plain; charset=utf-8", "\"empty.txt\""),
         ("p.html", binary("text/html"), "<script>", "application/octet-stream", "\"p.html.bin\""),
         ("i.svg", binary("image/svg+xml"), "<svg>", "application/octet-stream", "\"i.svg.bin\""),
         ("é", binary("image/png"), "PNG", "image/png", "\"_.png\"; filename*=UTF-8''%C3%A9.png"),
@@ -89,6 +90,18 @@ fn the_type_follows_the_format_and_nothing_is_a_page() {
         assert_eq!(answer.header("content-disposition"), Some(&*format!("attachment; filename={file_name}")));
         assert_eq!(answer.header("x-content-type-options"), Some("nosniff"));
         assert_says(answer.header("content-security-policy").unwrap(), "sandbox");
+    }
+}
+
+#[test]
+fn an_undeclared_format_is_told_from_the_start_of_the_result() {
+    let node = Node::started();
+    let png = [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &[0xff; 100]].concat();
+    for (bytes, content_type) in [(png, "image/png"), (crate::cluster::rows().into(), "application/json")] {
+        assert_eq!(
+            node.get(put(&node.client(), bytes), &["--head"]).header("content-type"),
+            Some(content_type)
+        );
     }
 }
 
@@ -148,6 +161,17 @@ fn health_is_open_and_metrics_need_a_token() {
     let metrics = with_token(&url, CI, &[]).text();
     assert_says(&metrics, "# TYPE spill_results gauge\nspill_results 1\n");
     assert_says(&metrics, "spill_http_responses_total{code=\"404\"} 1\n");
+}
+
+#[test]
+fn a_reload_keeps_the_port_and_applies_the_rest() {
+    let mut node = Node::started();
+    let url = node.url(put(&node.client(), "x"));
+    (node.ip, node.tables) = (crate::own_address(), node.token("new", "secret-of-new"));
+    node.reload();
+    eventually("the old token to go", || (with_token(&url, CI, &[]).status() == 401).then_some(()));
+    with_token(&url, "secret-of-new", &[]).assert_is(200, "x");
+    assert_says(node.daemon.logged(), "a change to `http.listen` takes effect at the next start");
 }
 
 #[test]

@@ -3,6 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../store/calls.rs"]
+mod calls;
+
 mod archive;
 mod authority;
 mod cluster;
@@ -18,8 +21,9 @@ mod tokens;
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use calls::{as_user, put, read, refusal};
 use spill_client::blocking::Client;
-use spill_client::{Error, Id, Label, Op, Query, Refusal};
+use spill_client::{Error, Id, Op, Query};
 
 const UNKNOWN: &str = "0123456789abcdefghjk";
 
@@ -30,25 +34,8 @@ fn own_address() -> Ipv4Addr {
     Ipv4Addr::new(127, high, low, NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
-fn put(client: &Client, bytes: impl AsRef<[u8]>) -> Id {
-    client.put(Label::default(), bytes.as_ref()).unwrap().id
-}
-
-fn read(client: &Client, id: Id) -> Result<Vec<u8>, Error> {
-    Ok(client.open(id)?.read_all()?)
-}
-
 fn jq(client: &Client, id: Id, program: &str) -> Result<String, Error> {
     Ok(client.explore(id, Query::new(Op::Jq { program: program.into() }))?.body)
-}
-
-#[track_caller]
-fn refusal<T>(outcome: Result<T, Error>) -> Refusal {
-    match outcome {
-        Err(Error::Refused(refusal)) => refusal,
-        Err(other) => panic!("not a refusal: {other}"),
-        Ok(_) => panic!("it was not refused"),
-    }
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::Ipv4Addr;
 
-use rustix::process::{Gid, Signal, Uid};
+use rustix::process::Signal;
 use spill_client::blocking::Client;
 
 use crate::authority::Authority;
@@ -82,12 +82,7 @@ impl Node {
 
     /// Runs `work` on a thread that has another uid. Needs root.
     pub fn as_user<T: Send>(&self, uid: u32, work: impl FnOnce(&Client) -> T + Send) -> T {
-        let become_and_work = || {
-            rustix::thread::set_thread_gid(Gid::from_raw(uid)).unwrap();
-            rustix::thread::set_thread_uid(Uid::from_raw(uid)).unwrap();
-            work(&self.daemon.builder().short_lived(true).connect_blocking().unwrap())
-        };
-        std::thread::scope(|scope| scope.spawn(become_and_work).join().unwrap())
+        crate::as_user(uid, &self.daemon, work)
     }
 
     pub fn url(&self, id: impl ToString) -> String {

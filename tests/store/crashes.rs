@@ -116,7 +116,7 @@ fn a_file_damaged_as_by_a_power_cut_is_never_served() {
     ];
     let mut daemon = Daemon::start("");
     let client = daemon.client();
-    let whole = put(&client, &noise(1, 100_000));
+    let whole = put(&client, noise(1, 100_000));
     let missing = put(&client, b"gone");
     let mut victims = Vec::new();
     for damage in damages {
@@ -142,7 +142,7 @@ fn a_file_damaged_as_by_a_power_cut_is_never_served() {
 fn a_damaged_journal_costs_only_the_results_it_described_there() {
     let mut daemon = Daemon::start("");
     let client = daemon.client();
-    let ids: Vec<_> = (0..40).map(|seed| put(&client, &noise(seed, 100))).collect();
+    let ids: Vec<_> = (0..40).map(|seed| put(&client, noise(seed, 100))).collect();
     daemon.kill();
     let journal = File::options().write(true).open(daemon.store.join("spill.journal")).unwrap();
     let len = journal.metadata().unwrap().len();
@@ -189,7 +189,7 @@ fn a_file_writer_carries_on_through_a_restart() {
 fn removals_evictions_and_the_order_of_use_survive_a_restart() {
     let mut daemon = Daemon::start("max_total_mib = 1");
     let client = daemon.client();
-    let [evicted, used, unused, removed] = [1, 2, 3, 4].map(|seed| put(&client, &noise(seed, 280_000)));
+    let [evicted, used, unused, removed] = [1, 2, 3, 4].map(|seed| put(&client, noise(seed, 280_000)));
     client.remove(removed).unwrap();
     // Enough to have the journal rewritten several times, which must stay within the cap too.
     for _ in 0..3000 {
@@ -198,7 +198,7 @@ fn removals_evictions_and_the_order_of_use_survive_a_restart() {
     assert!(disk_use(&daemon.store) < 700_000);
     daemon.restart();
     assert_eq!((code(client.open(evicted)), code(client.open(removed))), (Code::Evicted, Code::NotFound));
-    put(&client, &noise(5, 500_000));
+    put(&client, noise(5, 500_000));
     eventually("the older to go", || (code(client.info(unused)) == Code::Evicted).then_some(()));
     assert_eq!(read(&client, used).unwrap(), noise(2, 280_000));
 }

@@ -67,7 +67,7 @@ fn a_silent_writer_outlasts_the_ttl() {
 fn a_reload_applies_a_good_file_and_keeps_the_old_values_on_a_bad_one() {
     let daemon = Daemon::start("");
     let client = daemon.client();
-    let [older, newer] = [1, 2].map(|seed| put(&client, &noise(seed, MIB)));
+    let [older, newer] = [1, 2].map(|seed| put(&client, noise(seed, MIB)));
     daemon.configure("threshold_bytes = 4096\nmax_total_mib = 2");
     daemon.signal(Signal::HUP);
     let threshold = || client.limits(Call::new("any")).threshold_bytes;

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod calls;
 mod crashes;
 mod format;
 mod lifetimes;
@@ -20,30 +21,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::process::{Gid, Uid};
-use spill_client::blocking::Client;
-use spill_client::{Code, Error, Id, Label, Refusal};
-use support::Daemon;
+use calls::{as_user, put, read, refusal};
+use spill_client::{Code, Error};
 
 const ALICE: u32 = 60_001;
 const BOB: u32 = 60_002;
-
-fn put(client: &Client, bytes: &[u8]) -> Id {
-    client.put(Label::default(), bytes).unwrap().id
-}
-
-fn read(client: &Client, id: Id) -> Result<Vec<u8>, Error> {
-    Ok(client.open(id)?.read_all()?)
-}
-
-#[track_caller]
-fn refusal<T>(outcome: Result<T, Error>) -> Refusal {
-    match outcome {
-        Err(Error::Refused(refusal)) => refusal,
-        Err(other) => panic!("not a refusal: {other}"),
-        Ok(_) => panic!("it was not refused"),
-    }
-}
 
 #[track_caller]
 fn code<T>(outcome: Result<T, Error>) -> Code {
@@ -53,16 +35,6 @@ fn code<T>(outcome: Result<T, Error>) -> Code {
 #[track_caller]
 fn assert_says(text: impl Debug, expected: &str) {
     assert!(format!("{text:?}").contains(expected), "{text:?} lacks {expected:?}");
-}
-
-/// Runs `work` on a thread that has another uid, with a client of its own. Needs root.
-fn as_user<T: Send>(uid: u32, daemon: &Daemon, work: impl FnOnce(&Client) -> T + Send) -> T {
-    let become_and_work = || {
-        rustix::thread::set_thread_gid(Gid::from_raw(uid)).unwrap();
-        rustix::thread::set_thread_uid(Uid::from_raw(uid)).unwrap();
-        work(&daemon.builder().short_lived(true).connect_blocking().unwrap())
-    };
-    std::thread::scope(|scope| scope.spawn(become_and_work).join().unwrap())
 }
 
 /// Bytes that differ for each seed and at each offset.

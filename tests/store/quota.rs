@@ -95,7 +95,7 @@ fn disk_use_stays_under_the_cap_with_64_untrusted_writers() {
 fn the_cap_on_a_result_is_inclusive_and_a_refusal_evicts_nothing() {
     let daemon = Daemon::start("max_total_mib = 4\nmax_file_mib = 1");
     let client = daemon.client();
-    let kept = [1, 2, 3].map(|seed| put(&client, &noise(seed, MIB)));
+    let kept = [1, 2, 3].map(|seed| put(&client, noise(seed, MIB)));
     let refused = refusal(client.put(Label::default(), &noise(4, MIB + 1)));
     assert_eq!(refused.code, Code::TooLarge);
     assert_says(refused, "max_file_mib");
@@ -112,9 +112,9 @@ fn a_result_that_leaves_no_room_for_the_index_is_refused() {
 fn a_result_being_read_is_passed_over_until_the_reader_closes() {
     let daemon = Daemon::start("max_total_mib = 3");
     let client = daemon.client();
-    let read_now = client.open(put(&client, &noise(1, MIB))).unwrap();
-    let (oldest, idle) = (read_now.info.id, put(&client, &noise(2, MIB)));
-    put(&client, &noise(3, MIB));
+    let read_now = client.open(put(&client, noise(1, MIB))).unwrap();
+    let (oldest, idle) = (read_now.info.id, put(&client, noise(2, MIB)));
+    put(&client, noise(3, MIB));
     assert_eq!(code(client.info(idle)), Code::Evicted);
     assert_eq!(code(client.put(Label::default(), &noise(4, 2 * MIB))), Code::Full);
     assert_eq!(client.status().unwrap().entries, 2);
@@ -128,7 +128,7 @@ fn a_result_being_read_is_passed_over_until_the_reader_closes() {
 fn a_removed_result_frees_its_blocks_though_a_reader_holds_it() {
     let daemon = Daemon::start("");
     let client = daemon.client();
-    let id = put(&client, &noise(1, MIB));
+    let id = put(&client, noise(1, MIB));
     let (reader, held) = (client.open(id).unwrap(), client.open(id).unwrap().into_file());
     client.remove(id).unwrap();
     assert_eq!(held.metadata().unwrap().blocks(), 0);
@@ -152,9 +152,9 @@ fn a_flood_takes_neither_another_users_share_nor_their_way_in() {
         return;
     }
     let daemon = Daemon::start("max_total_mib = 8\nmax_writers = 8\nmax_connections = 16");
-    let modest = as_user(ALICE, &daemon, |client| [1, 2].map(|seed| put(client, &noise(seed, MIB))));
+    let modest = as_user(ALICE, &daemon, |client| [1, 2].map(|seed| put(client, noise(seed, MIB))));
     let _hoard = as_user(BOB, &daemon, |client| {
-        (0..30).for_each(|seed| _ = put(client, &noise(seed, MIB / 2)));
+        (0..30).for_each(|seed| _ = put(client, noise(seed, MIB / 2)));
         assert_eq!(code(client.put(Label::default(), &noise(1, 7 * MIB))), Code::Full);
         let mut writers: Vec<_> = (0..8).map(|_| client.create(Label::default()).unwrap()).collect();
         assert_eq!(code(client.create(Label::default())), Code::Limit);
@@ -200,7 +200,7 @@ fn a_full_filesystem_is_a_clear_refusal_and_passes() {
 
     fs::remove_file(&filler).unwrap();
     for seed in 0..10 {
-        assert_eq!(read(&client, put(&client, &noise(seed, 2 * MIB))).unwrap(), noise(seed, 2 * MIB));
+        assert_eq!(read(&client, put(&client, noise(seed, 2 * MIB))).unwrap(), noise(seed, 2 * MIB));
     }
     fs::write(&filler, noise(1, MIB)).expect("`min_free_mib` is left free");
 }

@@ -89,14 +89,21 @@ fn no_body() -> Body {
 }
 
 impl Site {
-    /// The format that `stat` reports.
+    /// The declared format, else the one that the start of the result suggests.
     async fn format_of(&self, found: &Found) -> Format {
         let record = &found.snapshot.record;
         let known = record.label.format.clone().or_else(|| lock(&self.formats).get(&record.id).cloned());
         if let Some(format) = known {
             return format;
         }
-        let Ok(page) = self.daemon.explore(found, Query::new(Op::Stat), None).await else {
+        // `stat` would parse all of a JSON result first. `read` looks only at its start, but refuses binary content.
+        let ask =
+            |op| self.daemon.explore(found, Query { max_bytes: Query::MIN_BYTES, ..Query::new(op) }, None);
+        let page = match ask(Op::Read { line_offset: 0, jq: None }).await {
+            Err(refusal) if refusal.code == Code::BadArgument => ask(Op::Stat).await,
+            page => page,
+        };
+        let Ok(page) = page else {
             return Format::Binary { mime: presentation::ANY_BYTES.into() };
         };
         if record.writer.is_none() {

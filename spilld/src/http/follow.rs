@@ -43,7 +43,8 @@ impl Follower {
                 continue;
             }
             match record.state {
-                State::Running => {}
+                // A peer's wait has a limit.
+                State::Running => tokio::time::sleep(Duration::from_millis(50)).await,
                 State::Complete if record.payload == self.sent => return Ok(None),
                 State::Complete => return Err(io::Error::other("the writer changed bytes that were sent")),
                 State::Failed { .. } => return Err(io::Error::other("the writer failed")),

@@ -26,6 +26,7 @@ const NEW_NAME: &str = "spill.journal.new";
 const STALE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "events are handled one at a time, never kept")]
 pub enum Event<'a> {
     /// Adds a result, or replaces all that was known about it.
     Stored(Cow<'a, Record>),
