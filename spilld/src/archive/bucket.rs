@@ -37,14 +37,23 @@ enum Stored {
     First { owner: String, record: Record },
 }
 
-/// Why the archive cannot be used. Every user can see it, so it names no result.
+/// Why the archive cannot be used. Every user can see it, so it names no result and no key.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Trouble(String);
 
 impl From<object_store::Error> for Trouble {
     fn from(error: object_store::Error) -> Self {
-        let mut cause = anyhow::Error::new(error).root_cause().to_string().replace(char::is_control, " ");
+        Self::new(&anyhow::Error::new(error).root_cause().to_string())
+    }
+}
+
+impl Trouble {
+    fn new(cause: &str) -> Self {
+        // The rest of an S3 error document can quote the request, with its key id and session token.
+        let code = cause.split_once("<Code>").and_then(|(_, rest)| rest.split('<').next());
+        let start = cause.split('<').next().unwrap_or(cause);
+        let mut cause = format!("{start}{}", code.unwrap_or_default()).replace(char::is_control, " ");
         let words = cause.split(|letter: char| !letter.is_ascii_alphanumeric());
         for id in words.filter_map(|word| word.parse().ok()).collect::<Vec<Id>>() {
             cause = cause.replace(id.as_str(), "ID");
@@ -186,4 +195,16 @@ impl Bucket {
 
 async fn promptly<T>(work: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
     tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(Trouble("it does not answer".into())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Trouble;
+
+    #[test]
+    fn trouble_names_no_result_and_no_key() {
+        let document = "400 Bad Request: <?xml?>\n<Error><Code>ExpiredToken</Code><Token-0>secret</Token-0>";
+        assert_eq!(Trouble::new(document).0, "400 Bad Request: ExpiredToken");
+        assert_eq!(Trouble::new("GET /spill/0123456789abcdefghjka/record").0, "GET /spill/ID/record");
+    }
 }
