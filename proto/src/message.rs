@@ -52,7 +52,7 @@ pub enum Request {
     Remove { caller: Caller, id: Id },
     /// Restarts the `ttl` of these results, which does not count as use. [`Reply::Gone`].
     Renew { caller: Caller, ids: Vec<Id> },
-    /// Adds to the uid's tally for a tool. [`Reply::Done`].
+    /// Adds to the uid's tally for a tool. It alone gets no reply, so that a stub need not wait for one.
     Tally(Saving),
     /// [`Reply::Status`].
     Status,

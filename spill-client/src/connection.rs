@@ -18,6 +18,7 @@ use crate::{Error, Result, lock};
 /// A daemon that is silent for this long is taken to be stuck. Queries and waits are shorter.
 const PATIENCE: Duration = Duration::from_secs(40);
 const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+const SEND_BUFFER_BYTES: usize = 1 << 20;
 
 pub(crate) struct Connection {
     socket: Arc<OwnedFd>,
@@ -117,6 +118,8 @@ fn connect(path: &Path) -> rustix::io::Result<OwnedFd> {
         None,
     )?;
     set_patience(&socket, HELLO_PATIENCE)?;
+    // With the default, a put sleeps after every second packet. The kernel may grant less.
+    net::sockopt::set_socket_send_buffer_size(&socket, SEND_BUFFER_BYTES)?;
     // An address holds 107 bytes. The name of a descriptor reaches a socket at any depth.
     let handle;
     let address = match net::SocketAddrUnix::new(path) {

@@ -1,8 +1,8 @@
 //! Renews the results that this proxy stored, for as long as it runs.
 
 use std::collections::HashSet;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
 
 use spill_client::Id;
 use spill_client::blocking::Client;
@@ -16,15 +16,10 @@ pub fn start(client: Client) -> Sender<Id> {
     std::thread::spawn(move || {
         let mut ids = HashSet::new();
         while !ids.is_empty() || stored.recv().map(|id| ids.insert(id)).is_ok() {
-            let due = Instant::now()
-                + client.settings().map_or(MAX_PAUSE, |settings| MAX_PAUSE.min(settings.ttl / 3));
-            loop {
-                match stored.recv_timeout(due.saturating_duration_since(Instant::now())) {
-                    Ok(id) => drop(ids.insert(id)),
-                    Err(RecvTimeoutError::Timeout) => break,
-                    Err(RecvTimeoutError::Disconnected) => return,
-                }
-            }
+            std::thread::sleep(
+                client.settings().map_or(MAX_PAUSE, |settings| MAX_PAUSE.min(settings.ttl / 3)),
+            );
+            ids.extend(stored.try_iter());
             if client.settings().is_ok_and(|settings| !settings.keep_alive) {
                 ids.clear();
             } else if let Ok(gone) = client.renew(&Vec::from_iter(ids.iter().copied())) {

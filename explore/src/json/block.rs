@@ -1,4 +1,7 @@
 //! 64 bytes at a time, as bit masks: bit `i` stands for byte `i`.
+//!
+//! These are the vectors that every x86-64 and arm64 processor has, so they inline anywhere. The loops over long
+//! strings use `fearless_simd` instead, which picks the widest ones at run time.
 
 use wide::u8x16;
 

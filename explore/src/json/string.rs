@@ -1,7 +1,10 @@
 //! Finds the end of a string and validates its escapes.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
 use super::Visitor;
-use super::block::{BLOCK, Block, escape_starts, is, is_control, is_special, positions};
+use super::block::{BLOCK, escape_starts, is_special, padded, positions};
 
 /// Given the position after an opening quote, the position after the closing one, or else of the fault.
 #[inline(always)]
@@ -26,18 +29,27 @@ pub fn end(bytes: &[u8], mut at: usize, visitor: &mut impl Visitor) -> Result<us
     Ok(end)
 }
 
-fn end_by_blocks(bytes: &[u8], mut at: usize) -> Result<(usize, bool), usize> {
+#[inline(never)]
+fn end_by_blocks(bytes: &[u8], at: usize) -> Result<(usize, bool), usize> {
+    dispatch!(Level::new(), simd => end_with(simd, bytes, at))
+}
+
+#[inline(always)]
+fn end_with<S: Simd>(simd: S, bytes: &[u8], mut at: usize) -> Result<(usize, bool), usize> {
     let (mut first_is_escaped, mut earlier_escapes) = (0, 0);
     while at < bytes.len() {
-        let block = Block::at(bytes, at);
-        let backslashes = block.mask(|lane| is(lane, b'\\'));
+        let block = match bytes[at..].first_chunk::<BLOCK>() {
+            Some(block) => u8x64::from_slice(simd, block),
+            None => u8x64::from_slice(simd, &padded::<BLOCK>(&bytes[at..])),
+        };
+        let backslashes = block.simd_eq(b'\\').to_bitmask();
         let starts = escape_starts(backslashes & !first_is_escaped);
         let escaped = starts << 1 | first_is_escaped;
         first_is_escaped = starts >> 63;
 
-        let quotes = block.mask(|lane| is(lane, b'"'));
-        let stops = quotes & !escaped | block.mask(is_control);
-        let unusual = escaped & !(quotes | backslashes | block.mask(|lane| is(lane, b'n')));
+        let quotes = block.simd_eq(b'"').to_bitmask();
+        let stops = quotes & !escaped | block.simd_lt(b' ').to_bitmask();
+        let unusual = escaped & !(quotes | backslashes | block.simd_eq(b'n').to_bitmask());
         if stops | unusual != 0 {
             let before_stop = stops.wrapping_sub(1) & !stops;
             for offset in positions(unusual & before_stop) {

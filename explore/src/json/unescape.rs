@@ -1,46 +1,83 @@
 //! From the inside of a JSON string to its text.
 
-use super::block::{BLOCK, Block, escape_starts, is, padded, positions};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, mask8x64, u8x64};
+
+use super::block::{BLOCK, escape_starts, padded, positions};
 use super::string::code_unit;
 
 /// A block, and room to copy a block's worth from anywhere in it.
 const WINDOW: usize = 2 * BLOCK + 16;
-/// Text is gathered here first, where a copy may overshoot.
-const STAGE: usize = 1024;
+/// The letters that stand for another byte. The rest stand for themselves.
+const LETTERS: [(u8, u8); 5] = [(b'b', 8), (b'f', 12), (b'n', b'\n'), (b'r', b'\r'), (b't', b'\t')];
 
 /// Appends the contents of a string that [`scan`](super::scan) accepted, given without its quotes.
 ///
 /// A lone surrogate becomes its three WTF-8 bytes. Other input gives unspecified text, and no panic.
 pub fn unescape(body: &[u8], out: &mut Vec<u8>) {
-    let Some(mut at) = memchr::memchr(b'\\', body) else { return out.extend_from_slice(body) };
-    out.reserve(body.len());
+    let Some(at) = memchr::memchr(b'\\', body) else { return out.extend_from_slice(body) };
+    out.reserve(body.len() + WINDOW);
     out.extend_from_slice(&body[..at]);
-    let mut stage = [0; STAGE + WINDOW];
-    let mut staged = 0;
-    while at < body.len() {
-        let rest = &body[at..];
-        let (read, written) = match rest.first_chunk() {
-            Some(window) => unescape_block(window, &mut stage[staged..]),
-            None => {
-                let (read, written) = unescape_block(&padded(rest), &mut stage[staged..]);
-                (read, written.saturating_sub(read.saturating_sub(rest.len())))
-            }
-        };
-        at += read;
-        staged += written;
-        if staged >= STAGE {
-            out.extend_from_slice(&stage[..staged]);
-            staged = 0;
-        }
-    }
-    out.extend_from_slice(&stage[..staged]);
+    dispatch!(Level::new(), simd => unescape_blocks(simd, &body[at..], out));
 }
 
-/// Handles the window's first block, and the rest of an escape that starts in it. Returns the bytes read and written.
 #[inline(always)]
-fn unescape_block(window: &[u8; WINDOW], out: &mut [u8]) -> (usize, usize) {
-    let out = &mut out[..WINDOW];
-    let starts = escape_starts(Block::at(window, 0).mask(|lane| is(lane, b'\\')));
+fn unescape_blocks<S: Simd>(simd: S, mut body: &[u8], out: &mut Vec<u8>) {
+    let mut carry = 0;
+    while !body.is_empty() {
+        let last;
+        let window: &[u8; WINDOW] = match body.first_chunk() {
+            Some(window) => window,
+            None => {
+                last = padded(body);
+                &last
+            }
+        };
+        let before = out.len();
+        let (read, written) = unescape_block(simd, window, &mut carry, out);
+        let padding = read.saturating_sub(body.len());
+        out.truncate(before + written.saturating_sub(padding));
+        body = &body[read - padding..];
+    }
+}
+
+/// Handles the window's first block. Returns the bytes read and written; more than that may be appended.
+///
+/// `carry` is 1 when a block starts with the letter of an escape that is done. Were that letter skipped instead,
+/// each load would have to wait for the block before it.
+#[inline(always)]
+fn unescape_block<S: Simd>(
+    simd: S,
+    window: &[u8; WINDOW],
+    carry: &mut u64,
+    out: &mut Vec<u8>,
+) -> (usize, usize) {
+    let block = u8x64::from_slice(simd, &window[..BLOCK]);
+    let next = u8x64::from_slice(simd, &window[1..=BLOCK]);
+    let starts = escape_starts(block.simd_eq(b'\\').to_bitmask() & !*carry);
+    if starts & next.simd_eq(b'u').to_bitmask() != 0 {
+        if std::mem::take(carry) == 1 {
+            return (1, 0);
+        }
+        let mut text = [0; WINDOW];
+        let counts = unescape_one_by_one(window, starts, &mut text);
+        out.extend_from_slice(&text[..BLOCK + 4]);
+        return counts;
+    }
+    // Each backslash becomes what it stands for, and the letter after it is dropped.
+    let mut meant = next;
+    for (letter, byte) in LETTERS {
+        meant = next.simd_eq(letter).select(u8x64::splat(simd, byte), meant);
+    }
+    let kept = !(starts << 1 | std::mem::replace(carry, starts >> 63));
+    let text = mask8x64::from_bitmask(simd, starts).select(meant, block);
+    out.extend_from_slice(text.compress(mask8x64::from_bitmask(simd, kept)).as_slice());
+    (BLOCK, kept.count_ones() as usize)
+}
+
+/// Also takes the rest of an escape that starts in the block.
+#[inline(always)]
+fn unescape_one_by_one(window: &[u8; WINDOW], starts: u64, out: &mut [u8; WINDOW]) -> (usize, usize) {
     let (mut read, mut written) = (0, 0);
     for start in positions(starts) {
         // The second half of a surrogate pair.
@@ -56,7 +93,7 @@ fn unescape_block(window: &[u8; WINDOW], out: &mut [u8]) -> (usize, usize) {
             let (taken, put) = unescape_unicode(&window[start..start + 12], &mut out[written..written + 4]);
             (read, written) = (start + taken, written + put);
         } else {
-            out[written] = UNESCAPED[usize::from(letter)];
+            out[written] = LETTERS.iter().find(|pair| pair.0 == letter).map_or(letter, |pair| pair.1);
             (read, written) = (start + 2, written + 1);
         }
     }
@@ -66,23 +103,6 @@ fn unescape_block(window: &[u8; WINDOW], out: &mut [u8]) -> (usize, usize) {
     out[written..written + BLOCK].copy_from_slice(&window[read..read + BLOCK]);
     (BLOCK, written + BLOCK - read)
 }
-
-static UNESCAPED: [u8; 256] = {
-    let mut table = [0; 256];
-    let mut letter = 0;
-    while letter < 256 {
-        table[letter] = match letter as u8 {
-            b'b' => 8,
-            b'f' => 12,
-            b'n' => b'\n',
-            b'r' => b'\r',
-            b't' => b'\t',
-            other => other,
-        };
-        letter += 1;
-    }
-    table
-};
 
 #[inline(always)]
 fn unescape_unicode(escape: &[u8], out: &mut [u8]) -> (usize, usize) {

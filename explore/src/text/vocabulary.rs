@@ -1,5 +1,7 @@
 //! Which words are usual in one text, learnt from a sample of its lines.
 
+use std::collections::HashMap;
+
 use foldhash::fast::FixedState;
 
 use super::words::{self, Word};
@@ -8,7 +10,7 @@ use crate::terminal;
 
 const SAMPLE_LINES: usize = 1024;
 /// A word is familiar if this many of the sampled lines have it.
-const FAMILIAR: usize = 3;
+const FAMILIAR: u16 = 3;
 const SLOT_BITS: u32 = 12;
 
 /// What a word adds to its line's pattern. A word that most lines have is a kind of its own.
@@ -28,15 +30,16 @@ impl Kind {
 pub struct Vocabulary(Box<[(u32, Kind); 1 << SLOT_BITS]>);
 
 struct Tally {
-    lines: usize,
-    last_line: usize,
+    lines: u16,
+    last_line: u16,
     has_digits: bool,
     suspect: bool,
 }
 
 impl Vocabulary {
     pub fn of(text: &[u8]) -> Self {
-        let mut tallies = std::collections::HashMap::<u64, Tally, _>::with_hasher(FixedState::default());
+        let mut tallies: HashMap<u64, Tally, _> =
+            HashMap::with_capacity_and_hasher(SAMPLE_LINES, FixedState::default());
         let (mut sampled, mut scratch) = (0, Vec::new());
         for line in sample(text) {
             sampled += 1;

@@ -191,9 +191,10 @@ impl Client {
         ask!(self, Request::Link { caller: self.caller(), id, lifetime }, (Reply::Link(url), _) => url)
     }
 
-    /// Adds to the savings that [`Self::status`] shows.
+    /// Adds to the savings that [`Self::status`] shows. It does not wait for the daemon.
     pub fn tally(&self, saving: Saving) -> Result<()> {
-        ask!(self, Request::Tally(saving), (Reply::Done, _) => ())
+        let request = Request::Tally(saving);
+        self.run(|connection| connection.send(&request))
     }
 
     fn caller(&self) -> Caller {

@@ -11,6 +11,7 @@ mod stub;
 #[cfg(test)]
 pub(crate) mod tests;
 
+use std::sync::LazyLock;
 use std::thread;
 
 use layout::Layout;
@@ -26,7 +27,7 @@ use crate::raw::Node;
 use crate::{Call, Limits, Result};
 
 /// From this size on, a preview is worth a thread beside the one that stores.
-const OVERLAP_BYTES: usize = 256 << 10;
+const OVERLAP_BYTES: usize = 32 << 10;
 
 /// What the model gets instead of an oversized result.
 #[derive(Debug, Clone)]
@@ -137,20 +138,15 @@ fn rewrite(
     let threshold = measure::exceeded_threshold(&limits, outcome, node)?;
     let layout = Layout::new(outcome, node, &Limits { threshold_bytes: threshold, ..limits });
     let payloads = Payloads::extract(&layout, tool, scratch);
-    let preview = || Stub::new(store.tool_name(), &layout, &payloads, store.url_bytes());
+    let stub = LazyLock::new(|| Stub::new(store.tool_name(), &layout, &payloads, store.url_bytes()));
     let mut ids = Vec::new();
-    let mut put_all = || put_all(store, node.raw, &layout, &payloads, &mut ids);
-    let (stub, stored) = if node.raw.len() < OVERLAP_BYTES {
-        (preview(), put_all())
-    } else {
-        thread::scope(|scope| match thread::Builder::new().spawn_scoped(scope, preview) {
-            Ok(previewer) => {
-                let stored = put_all();
-                (previewer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stored)
-            }
-            Err(_) => (preview(), put_all()),
-        })
-    };
+    let stored = thread::scope(|scope| {
+        if node.raw.len() >= OVERLAP_BYTES {
+            // Without this thread, the preview is made when it is needed.
+            let _ = thread::Builder::new().spawn_scoped(scope, || _ = LazyLock::force(&stub));
+        }
+        put_all(store, node.raw, &layout, &payloads, &mut ids)
+    });
     match stored {
         Ok(stored) => Some(Rewritten { json: stub.stored(&stored), ids }),
         Err(error) => {

@@ -72,6 +72,10 @@ impl Session {
             }
             Request::Stop => Err(Code::Denied.because("only root and the daemon's own user may stop it")),
             _ if !self.agreed => return Err(malformed(frame::Error::Unexpected)),
+            Request::Tally(saving) => {
+                self.daemon.store.tally(self.uid, &saving);
+                return Ok(());
+            }
             Request::Put { caller, label, nonce, size, recipe_size } => {
                 let stored = self.put(&caller, label, nonce, [size, recipe_size]).await?;
                 stored.map(|snapshot| (Reply::Info(self.info(&caller, &snapshot)), None))
@@ -137,16 +141,12 @@ impl Session {
                 ids.retain(|&id| store.renew(&access, id).is_err());
                 Reply::Gone(ids)
             }
-            Request::Tally(saving) => {
-                store.tally(self.uid, &saving);
-                Reply::Done
-            }
             Request::Link { caller, id, lifetime } => {
                 Reply::Link(daemon.link(self.access(&caller), id, lifetime).await?)
             }
             Request::Settings => Reply::Settings(daemon.settings().for_clients()),
             Request::Status => Reply::Status(daemon.status(self.uid)),
-            Request::Hello { .. } | Request::Stop | Request::Put { .. } => {
+            Request::Hello { .. } | Request::Stop | Request::Tally(_) | Request::Put { .. } => {
                 unreachable!("`handle` takes these")
             }
         };
