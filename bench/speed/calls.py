@@ -2,6 +2,7 @@
 
 import re
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -14,7 +15,7 @@ from speed.bench import Bench, agree, medians, resident_mib, timed
 from speed.inputs import MB, MIB, Input
 from speed.report import Report, ms, times
 
-LIBRARY, COMMAND = "library", "spill run"
+LIBRARY, COMMAND, FILE = "library", "spill run", "file write"
 PEERS = [CTXTUAL, JMUNCH]
 SMALL = text_result("It is 21 degrees and sunny in Lisbon, with a light wind from the west.")
 HANDLES = {CTXTUAL: '"result_id"', JMUNCH: '"handle"', SPILL: "spill_explore"}
@@ -54,6 +55,13 @@ def _time_large(bench: Bench, source: Input) -> dict[str, float]:
             stubs[COMMAND], seconds = timed([home.spill, "run", "--", "cat", source.file], home.env)
             return seconds
 
+        def into_a_file(content: bytes) -> float:
+            """The file stays, as a result does, so it needs memory that no earlier round has used."""
+            started = time.perf_counter()
+            with tempfile.NamedTemporaryFile(dir=home.path, delete=False) as file:
+                file.write(content)
+            return time.perf_counter() - started
+
         for proxy in [BARE, SPILL, *PEERS]:
             rival = partial(through_proxy, proxy, clients.enter_context(home.connect(proxy, tools)))
             try:
@@ -63,7 +71,8 @@ def _time_large(bench: Bench, source: Input) -> dict[str, float]:
                 if proxy not in PEERS:
                     raise
         rivals |= {LIBRARY: through_library, COMMAND: through_command}
-        seconds = medians(rivals, rounds=15, seconds_each=0.7)
+        rivals[FILE] = partial(into_a_file, source.file.read_bytes())
+        seconds = medians(rivals, rounds=15, seconds_each=2)
         for front in [SPILL, LIBRARY, COMMAND]:
             # Later rounds may have evicted the earlier ones.
             rivals[front]()
@@ -75,7 +84,7 @@ def large(bench: Bench, report: Report) -> None:
     sources = [inputs.make(kind, size) for size in bench.sizes() for kind in inputs.MAKERS]
     # Smaller results do not spill.
     sources += [source for source in inputs.in_folder(bench.own_inputs) if source.size > 65536]
-    columns = [BARE, SPILL, LIBRARY, COMMAND, *PEERS]
+    columns = [BARE, FILE, SPILL, LIBRARY, COMMAND, *PEERS]
     rows, ratios = [], []
     for source in sources:
         seconds = _time_large(bench, source)
@@ -115,18 +124,20 @@ def memory(bench: Bench, report: Report) -> None:
             for proxy in proxies:
                 with home.connect(proxy, tools) as client:
                     client.call("small")
-                    idle = resident_mib(client.process.pid)
+                    pid = client.process.pid
+                    idle, own = resident_mib(pid), resident_mib(pid, "RssAnon")
                     for _ in range(2):
                         _call_large(proxy, client)
                     time.sleep(3 if proxy == SPILL else 0.2)
-                    peak, after = (resident_mib(client.process.pid, field) for field in ["VmHWM", "VmRSS"])
-                rows.append([proxy, *(f"{mib:.1f}" for mib in [message, idle, peak, after])])
+                    peak, own_after = resident_mib(pid, "VmHWM"), resident_mib(pid, "RssAnon")
+                rows.append([proxy, *(f"{mib:.1f}" for mib in [message, idle, peak, own, own_after])])
                 if proxy == SPILL:
                     cap = 2 * message + 16
                     report.target(
-                        f"Proxy memory with a {message:.0f} MiB message: idle, peak, afterwards",
-                        f"under 8, {cap:.0f} and 8 MiB",
-                        f"{idle:.1f}, {peak:.0f} and {after:.1f} MiB",
-                        idle < 8 and peak < cap and after < 8,
+                        f"Proxy memory with a {message:.0f} MiB message: idle, peak, kept afterwards",
+                        f"under 8, {cap:.0f} and 2 MiB",
+                        f"{idle:.1f}, {peak:.0f} and {own_after - own:.1f} MiB",
+                        idle < 8 and peak < cap and own_after - own < 2,
                     )
-    report.table("Proxy memory (MiB resident)", ["Proxy", "Message", "Idle", "Peak", "Afterwards"], rows)
+    columns = ["Proxy", "Message", "Idle", "Peak", "Heap and stack, idle", "Heap and stack, afterwards"]
+    report.table("Proxy memory (MiB resident)", columns, rows)
