@@ -87,7 +87,7 @@ async fn greet(stream: TcpStream, tls: Option<Arc<ServerConfig>>, routes: Router
     let Some(tls) = tls else {
         let files = FileQueue::default();
         let connection = Connection { files: Some(files.clone()), ..Connection::default() };
-        return converse(FileSender { stream, files }, connection, routes).await;
+        return converse(FileSender::new(stream, files), connection, routes).await;
     };
     let stream = tokio::time::timeout(PATIENCE, TlsAcceptor::from(tls).accept(stream)).await??;
     let certificate = stream.get_ref().1.peer_certificates().and_then(|chain| chain.first().cloned());
