@@ -31,7 +31,13 @@ fn install_and_try(source: &[&str]) {
 fn cargo_installs_both_programs_from_a_path_and_from_a_git_url() {
     install_and_try(&["--path", "."]);
     if require_tool("git").is_some() {
-        install_and_try(&["--git", &format!("file://{CHECKOUT}"), "spill"]);
+        // A repository of its own, since the checkout may be shallow or have uncommitted changes.
+        let repository = tempfile::tempdir().unwrap();
+        let git = |args: &[&str]| output_of(Command::new("git").current_dir(&repository).args(args));
+        git(&["init"]);
+        git(&["--work-tree", CHECKOUT, "add", "--all"]);
+        git(&["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--message=Test"]);
+        install_and_try(&["--git", &format!("file://{}", repository.path().display()), "spill"]);
     }
 }
 
