@@ -31,9 +31,10 @@ def size(text: str) -> int:
     return int(text[:-2]) * {"KB": KB, "MB": MB}[text[-2:].upper()]
 
 
-def build(package: str, program: str) -> Path:
+def build(program: str) -> Path:
+    """Both packages at once, so that they share their dependencies' features and are compiled once."""
     target = ROOT / "target"
-    command = ["cargo", "build", "--release", "--target-dir", str(target), "-p", package, "--bin", program]
+    command = ["cargo", "build", "--release", "--target-dir", str(target), "-p", "spill", "-p", "spill-probe"]
     subprocess.run(command, cwd=ROOT, check=True)
     return target / "release" / program
 
@@ -49,8 +50,8 @@ def main() -> None:
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
     bench = Bench(
-        spill=(options.spill or build("spill", "spill")).resolve(),
-        probe=(options.probe or build("spill-probe", "spill-probe")).resolve(),
+        spill=(options.spill or build("spill")).resolve(),
+        probe=(options.probe or build("spill-probe")).resolve(),
         chosen_sizes=options.size or [],
         own_inputs=options.inputs,
     )
