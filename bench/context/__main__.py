@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--spill", type=Path, help="a prebuilt spill; by default the checkout is built")
     parser.add_argument("--save", type=Path, help="write each task's output to this folder")
     options = parser.parse_args()
-    spill = (options.spill or build("spill", "spill")).resolve()
+    spill = (options.spill or build("spill")).resolve()
     for half in [options.half] if options.half else HALVES:
         cases = [(task, case) for task in HALVES[half] if (case := make(task))]
         for task, case in cases if options.save else []:
