@@ -21,7 +21,8 @@ pub fn share<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) -> bool {
     payloads.iter_mut().filter(holds_texts).take(MAX_CANDIDATES).any(|payload| {
         let found = inner.into_iter().chain([structured]).find_map(|value| {
             // Python's servers send a list as a text block for each item.
-            let as_items = || holes_for(Node::parse_top(value.raw)?.items()?, payload, seed);
+            let array = Some(value.raw).filter(|raw| raw.starts_with(b"["));
+            let as_items = || holes_for(Node::parse_top(array?)?.items()?, payload, seed);
             holes_for(std::slice::from_ref(value), payload, seed).or_else(as_items)
         });
         found.map(|holes| payload.holes.extend(holes)).is_some()
