@@ -7,6 +7,11 @@ use super::block::{BLOCK, Block, escape_starts, is, positions};
 /// A comma is looked for within this many bytes.
 const REACH: usize = 64 << 10;
 
+/// Whether JSON could go on from `start`. Text that fails this early is not worth a thread.
+pub fn may_begin_json(start: &[u8]) -> bool {
+    super::scan(start, &mut ()).err().is_none_or(|fault| fault.unfinished)
+}
+
 /// A comma at or soon after `from` that is probably not in a string, because of what follows it.
 pub fn likely_comma(bytes: &[u8], from: usize) -> Option<usize> {
     let region = &bytes[from..bytes.len().min(from + REACH)];

@@ -17,8 +17,7 @@ const PROBE: usize = 1 << 10;
 ///
 /// Only the size decides whether it is taken in two parts, so every machine gets the same shape.
 pub fn collect(json: &[u8]) -> Result<(Shape<'_>, usize), SyntaxError> {
-    let is_large = json.len() >= parallel::SPLIT_FROM
-        && json::scan(&json[..PROBE], &mut ()).map_or_else(|fault| fault.unfinished, |_| true);
+    let is_large = json.len() >= parallel::SPLIT_FROM && halves::may_begin_json(&json[..PROBE]);
     let comma = is_large.then(|| halves::likely_comma(json, json.len() / 100 * FIRST_PART)).flatten();
     let (mut shape, values) =
         comma.and_then(|comma| in_two_parts(json, comma)).unwrap_or_else(|| whole(json))?;

@@ -24,8 +24,7 @@ pub fn build(bytes: Arc<Vec<u8>>, range: Range<usize>) -> Result<Tape, ParseErro
     }
     let text = &bytes[range.clone()];
     let is_utf8 = simdutf8::basic::from_utf8(text).is_ok();
-    let is_split =
-        text.len() >= MIN_SPLIT && json::scan(&text[..PROBE], &mut ()).err().is_none_or(|end| end.unfinished);
+    let is_split = text.len() >= MIN_SPLIT && json::halves::may_begin_json(&text[..PROBE]);
     let middle = if is_split { range.start.midpoint(range.end) } else { range.end };
 
     let ahead = OnceLock::new();
