@@ -83,20 +83,24 @@ impl<R: AsFd> LineReader<R> {
     fn wait(&mut self) -> bool {
         let input = self.input.as_fd();
         let mut watched = [input, self.stop.as_ref().map_or(input, AsFd::as_fd)].map(readable);
+        let watched = &mut watched[..=usize::from(self.stop.is_some())];
         let holds_memory = self.buffer.capacity().max(self.scratch.capacity()) > buffer::SMALL_BYTES;
-        if holds_memory && retry_on_intr(|| poll(&mut watched, Some(&RELEASE_AFTER))) == Ok(0) {
+        if !any_ready(watched, holds_memory.then_some(&RELEASE_AFTER)) {
             self.scratch = Vec::new();
             buffer::release(&mut self.buffer);
+            any_ready(watched, None);
         }
-        if watched.iter().all(|fd| fd.revents().is_empty()) {
-            let _ = retry_on_intr(|| poll(&mut watched, None));
-        }
-        !watched[0].revents().is_empty()
+        // `poll` looks at one after the other, so last words may have come between its look and the stop.
+        !watched[0].revents().is_empty() || any_ready(&mut watched[..1], Some(&Timespec::default()))
     }
 }
 
 fn readable(fd: BorrowedFd) -> PollFd {
     PollFd::from_borrowed_fd(fd, PollFlags::IN)
+}
+
+fn any_ready(watched: &mut [PollFd], patience: Option<&Timespec>) -> bool {
+    retry_on_intr(|| poll(watched, patience)) != Ok(0)
 }
 
 /// Writes whole lines, from any thread.
@@ -126,5 +130,52 @@ impl LineWriter {
 
     pub fn close(&self) {
         lock(&self.0).take();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::thread;
+
+    use super::*;
+
+    fn next_line(reader: &mut LineReader<impl AsFd>) -> Option<Vec<u8>> {
+        reader.next().map(|line| match line {
+            Line::Whole { bytes, .. } => bytes.to_vec(),
+            Line::TooLong(_) => panic!("no line here is too long"),
+        })
+    }
+
+    /// Moves the next write about, so that some land while the reader is inside `poll`.
+    fn dawdle(round: usize) {
+        (0..round % 97).for_each(|_| std::hint::spin_loop());
+    }
+
+    #[test]
+    fn bytes_that_arrive_at_any_moment_neither_end_the_input_nor_split_a_line() {
+        const LINES: usize = 50_000;
+        let (input, mut output) = io::pipe().unwrap();
+        let writer = thread::spawn(move || {
+            for (round, byte) in b"{}\n".repeat(LINES).into_iter().enumerate() {
+                dawdle(round);
+                output.write_all(&[byte]).unwrap();
+            }
+        });
+        let mut reader = LineReader::new(input, None, 100);
+        for line in 0..LINES {
+            assert_eq!(next_line(&mut reader).as_deref(), Some(&b"{}"[..]), "line {line}");
+        }
+        assert_eq!(next_line(&mut reader), None);
+        writer.join().unwrap();
+    }
+
+    #[test]
+    fn what_was_written_before_the_stop_is_read() {
+        let ((input, mut output), (stop, running)) = (io::pipe().unwrap(), io::pipe().unwrap());
+        output.write_all(b"first\nlast").unwrap();
+        drop(running);
+        let mut reader = LineReader::new(input, Some(stop.into()), 100);
+        assert_eq!(Vec::from_iter(std::iter::from_fn(|| next_line(&mut reader))), [&b"first"[..], b"last"]);
     }
 }
