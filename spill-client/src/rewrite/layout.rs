@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::measure::{self, Allowance};
 use super::{Outcome, stub};
 use crate::Limits;
-use crate::raw::Node;
+use crate::raw::{Node, between_quotes};
 
 /// Small blocks stay inline up to this much in all.
 const SMALL_BYTES: usize = 1024;
@@ -15,21 +15,26 @@ const LARGE_FIELD_BYTES: usize = 256;
 const FEW_TEXTS: usize = 8;
 /// Resources and media past this many are stored together as JSON.
 const MAX_ATTACHMENTS: usize = 256;
+/// More blocks than this are stored as one JSON array, since keeping track of each takes memory.
+pub const MAX_BLOCKS: usize = 1_000_000;
 /// The JSON-RPC errors whose `data` the client acts on.
 const CODES_WITH_DATA: [&[u8]; 3] = [b"-32021", b"-32022", b"-32042"];
 
 type Part<'n, 'a> = &'n Node<'a>;
 
+/// A JSON value as the result spells it.
+type Raw<'a> = &'a [u8];
+
 /// One payload to be.
 pub enum Group<'n, 'a> {
     /// Strings, one after another on their own lines.
-    Texts(Vec<Part<'n, 'a>>),
+    Texts(Vec<Raw<'a>>),
     /// The text of an embedded resource.
-    Resource { text: Part<'n, 'a>, uri: String },
+    Resource { text: Raw<'a>, uri: String },
     /// A string in base64.
-    Binary { data: Part<'n, 'a>, name: String, mime: String },
+    Binary { data: Raw<'a>, name: String, mime: String },
     /// JSON values, one a line.
-    Values { values: Vec<Part<'n, 'a>>, name: &'static str },
+    Values { values: Vec<Raw<'a>>, name: &'static str },
     /// Members of an object, as an object of their own.
     Fields { members: Vec<Part<'n, 'a>>, name: &'static str },
 }
@@ -44,7 +49,7 @@ pub struct Layout<'n, 'a> {
     pub structured: Option<Part<'n, 'a>>,
     /// The `structuredContent`, when it is small enough to show.
     pub inline_structured: Option<Part<'n, 'a>>,
-    pub inline_blocks: Vec<Part<'n, 'a>>,
+    pub inline_blocks: Vec<Raw<'a>>,
     pub fields: Vec<Part<'n, 'a>>,
     pub meta: Vec<Part<'n, 'a>>,
     /// What the threshold leaves for the preview and the list of ids.
@@ -86,7 +91,7 @@ impl<'n, 'a> Layout<'n, 'a> {
         layout.fit_fields(limits.threshold_bytes.saturating_sub(taken), small_bytes == 0);
         // Nothing to take out means that the bulk is white space or repeated keys.
         if layout.groups.is_empty() && layout.structured.is_none() {
-            layout.groups.push((Group::Values { values: vec![node], name: "whole result" }, false));
+            layout.groups.push((Group::Values { values: vec![node.raw], name: "whole result" }, false));
         }
         layout
     }
@@ -99,9 +104,12 @@ impl<'n, 'a> Layout<'n, 'a> {
         small: &mut Allowance,
     ) {
         if let Some(content) = node.get("content") {
-            match content.items() {
-                Some(blocks) => self.place_blocks(blocks, limits, small),
-                None => self.groups.push((Group::Values { values: vec![content], name: "content" }, false)),
+            let census = Census::of(content);
+            if content.is_array() && census.blocks <= MAX_BLOCKS {
+                self.place_blocks(content, &census, limits, small);
+            } else {
+                let whole = Group::Values { values: vec![content.raw], name: "content" };
+                self.groups.push((whole, census.any_user_only));
             }
         }
         if let Some(structured) = node.get("structuredContent").filter(|value| value.raw != b"null") {
@@ -117,27 +125,25 @@ impl<'n, 'a> Layout<'n, 'a> {
                     self.meta.extend(members.iter().filter(|member| !member.has_key(stub::ID_KEY)))
                 }
                 None if meta.raw.len() <= LARGE_FIELD_BYTES => {}
-                None => self.groups.push((Group::Values { values: vec![meta], name: stub::META }, false)),
+                None => self.groups.push((Group::Values { values: vec![meta.raw], name: stub::META }, false)),
             }
         }
         let ours = ["content", "structuredContent", "_meta"];
         self.fields.extend(members.iter().filter(|member| !ours.iter().any(|key| member.has_key(key))));
     }
 
-    fn place_blocks(&mut self, blocks: &'n [Node<'a>], limits: &Limits, small: &mut Allowance) {
-        let texts = || blocks.iter().filter_map(block_text);
-        let many = texts().count() > FEW_TEXTS;
-        let mostly_json = 2 * texts().filter(|text| looks_like_json(text)).count() > texts().count();
+    fn place_blocks(&mut self, content: &Node<'a>, census: &Census, limits: &Limits, small: &mut Allowance) {
+        let (many, mostly_json) = (census.texts > FEW_TEXTS, 2 * census.json_texts > census.texts);
         let mut media = Allowance(limits.inline_media_bytes);
         // So many tiny images that their commas alone would fill the threshold do not stay.
         let mut media_count = Allowance(limits.threshold_bytes / 16);
         let (mut json, mut prose, mut others): (ByAudience, ByAudience, ByAudience) = Default::default();
-        for block in blocks {
+        content.for_each_item(|block| {
             let (text, user_only) = (block_text(block), is_user_only(block));
             let list_item = many && text.is_some_and(|text| looks_like_json(text) == mostly_json);
             let inline_media = measure::is_media(block) && media.take(block.raw.len()) && media_count.take(1);
             if inline_media || !list_item && block.members().is_some() && small.take(block.raw.len()) {
-                self.inline_blocks.push(block);
+                self.inline_blocks.push(block.raw);
             } else if let Some(text) = text {
                 // A JSON document beside a log stays apart from it, so that jq can read it.
                 let apart = !many && looks_like_json(text);
@@ -145,15 +151,15 @@ impl<'n, 'a> Layout<'n, 'a> {
             } else if let Some(group) = attachment(block).filter(|_| self.groups.len() < MAX_ATTACHMENTS) {
                 self.groups.push((group, user_only));
             } else {
-                others[usize::from(user_only)].push(block);
+                others[usize::from(user_only)].push(block.raw);
             }
-        }
+        });
         self.add_groups(prose, Group::Texts);
         self.add_groups(json, Group::Texts);
         self.add_groups(others, |values| Group::Values { values, name: "other blocks" });
     }
 
-    fn add_groups(&mut self, parts: ByAudience<'n, 'a>, group: impl Fn(Vec<Part<'n, 'a>>) -> Group<'n, 'a>) {
+    fn add_groups(&mut self, parts: ByAudience<'a>, group: impl Fn(Vec<Raw<'a>>) -> Group<'n, 'a>) {
         let filled = parts.into_iter().zip([false, true]).filter(|(parts, _)| !parts.is_empty());
         self.groups.extend(filled.map(|(parts, user_only)| (group(parts), user_only)));
     }
@@ -168,9 +174,9 @@ impl<'n, 'a> Layout<'n, 'a> {
             {
                 self.fields.push(member);
             } else if member.string_body().is_some() {
-                self.groups.push((Group::Texts(vec![member]), false));
+                self.groups.push((Group::Texts(vec![member.raw]), false));
             } else {
-                self.groups.push((Group::Values { values: vec![member], name: "error data" }, false));
+                self.groups.push((Group::Values { values: vec![member.raw], name: "error data" }, false));
             }
         }
     }
@@ -221,7 +227,29 @@ impl<'n, 'a> Layout<'n, 'a> {
 }
 
 /// Parts for everyone, and parts for the user alone.
-type ByAudience<'n, 'a> = [Vec<Part<'n, 'a>>; 2];
+type ByAudience<'a> = [Vec<Raw<'a>>; 2];
+
+#[derive(Default)]
+struct Census {
+    blocks: usize,
+    texts: usize,
+    json_texts: usize,
+    any_user_only: bool,
+}
+
+impl Census {
+    fn of(content: &Node) -> Self {
+        let mut census = Self::default();
+        content.for_each_item(|block| {
+            let text = block_text(block);
+            census.blocks += 1;
+            census.texts += usize::from(text.is_some());
+            census.json_texts += usize::from(text.is_some_and(looks_like_json));
+            census.any_user_only |= is_user_only(block);
+        });
+        census
+    }
+}
 
 /// Those in `_meta` and the others, each in the order of the result.
 fn by_place<'n, 'a>(mut fields: Vec<(Part<'n, 'a>, bool)>) -> (Vec<Part<'n, 'a>>, Vec<Part<'n, 'a>>) {
@@ -230,16 +258,16 @@ fn by_place<'n, 'a>(mut fields: Vec<(Part<'n, 'a>, bool)>) -> (Vec<Part<'n, 'a>>
     (side(true), side(false))
 }
 
-fn block_text<'n, 'a>(block: Part<'n, 'a>) -> Option<Part<'n, 'a>> {
+fn block_text<'a>(block: &Node<'a>) -> Option<Raw<'a>> {
     block.get("type").filter(|kind| kind.is("text"))?;
     string(block, "text")
 }
 
-fn string<'n, 'a>(object: Part<'n, 'a>, key: &str) -> Option<Part<'n, 'a>> {
-    object.get(key).filter(|value| value.string_body().is_some())
+fn string<'a>(object: &Node<'a>, key: &str) -> Option<Raw<'a>> {
+    object.get(key).filter(|value| value.string_body().is_some()).map(|value| value.raw)
 }
 
-fn attachment<'n, 'a>(block: Part<'n, 'a>) -> Option<Group<'n, 'a>> {
+fn attachment<'n, 'a>(block: &Node<'a>) -> Option<Group<'n, 'a>> {
     if block.raw.len() <= SMALL_BYTES {
         return None;
     }
@@ -264,8 +292,8 @@ fn is_user_only(block: &Node) -> bool {
     !audience.is_empty() && audience.iter().all(|role| role.is("user"))
 }
 
-fn looks_like_json(text: &Node) -> bool {
-    let mut body = text.string_body().unwrap_or_default().trim_ascii();
+fn looks_like_json(text: Raw) -> bool {
+    let mut body = between_quotes(text).trim_ascii();
     while let [rest @ .., b'\\', b'n' | b'r'] = body {
         body = rest;
     }

@@ -14,11 +14,13 @@ pub fn exceeded_threshold(limits: &Limits, outcome: Outcome, node: &Node) -> Opt
         return None;
     }
     let threshold = if failed(outcome, node) { limits.error_threshold_bytes } else { limits.threshold_bytes };
-    let blocks = node.get("content").and_then(Node::items).filter(|_| outcome == Outcome::Result);
     let mut allowance = Allowance(limits.inline_media_bytes);
-    let inline =
-        blocks.unwrap_or_default().iter().filter(|block| is_media(block) && allowance.take(block.raw.len()));
-    let counted = node.raw.len() - inline.map(|block| block.raw.len()).sum::<usize>();
+    let media_may_decide =
+        outcome == Outcome::Result && node.raw.len().saturating_sub(allowance.0) <= threshold;
+    if let Some(content) = node.get("content").filter(|_| media_may_decide) {
+        content.for_each_item(|block| _ = is_media(block) && allowance.take(block.raw.len()));
+    }
+    let counted = node.raw.len() - (limits.inline_media_bytes - allowance.0);
     (counted > threshold || has_too_many_lines(limits, node.raw)).then_some(threshold)
 }
 

@@ -17,7 +17,6 @@ use std::thread;
 use layout::Layout;
 use payloads::Payloads;
 pub(crate) use recipe::Encoding;
-use recipe::Recipe;
 use spill_proto::{Code, Format, Id, Info, Label, OnError, Part, Saving};
 use stub::Stub;
 pub(crate) use stub::clip;
@@ -86,7 +85,7 @@ impl Client {
     /// The tool result that `id` was the main payload of, equal to the tool's own.
     pub fn original(&self, id: Id) -> Result<Vec<u8>> {
         let recipe = self.open_part(id, Part::Recipe)?.read_all()?;
-        Recipe::decode(&recipe)?.rebuild(|source| Ok(self.open(source.unwrap_or(id))?.read_all()?))
+        recipe::rebuild(&recipe, |source| Ok(self.open(source.unwrap_or(id))?.read_all()?))
     }
 
     /// The stub for the output of a command, which `info` describes and `bytes` holds.
@@ -193,7 +192,7 @@ fn put_all(
         }
         false => None,
     };
-    let main = put(&main.label, main.bytes, &Recipe::new(original, payloads, &others).encode())?;
+    let main = put(&main.label, main.bytes, &recipe::write(original, payloads, &others))?;
     // Making room for one payload may have evicted another.
     let visible = others.iter().zip(payloads.others()).filter(|(_, payload)| !payload.label.user_only);
     let visible: Vec<Id> = visible.map(|(id, _)| *id).chain(index).collect();

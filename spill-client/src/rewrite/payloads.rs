@@ -12,7 +12,7 @@ use spill_proto::{Format, Label};
 use super::layout::{Group, Layout};
 use super::recipe::Encoding;
 use super::{repeat, stub};
-use crate::raw::{Node, unescaped};
+use crate::raw::{between_quotes, unescaped};
 
 pub struct Payload<'p> {
     pub bytes: &'p [u8],
@@ -133,7 +133,7 @@ impl<'a> Draft<'a> {
             }
             Group::Values { values, name } => {
                 match values[..] {
-                    [value] => (draft.in_place, draft.holes) = (Some(value.raw), vec![whole(value.raw)]),
+                    [value] => (draft.in_place, draft.holes) = (Some(value), vec![whole(value)]),
                     _ => values.iter().for_each(|value| draft.add_line(value, Encoding::Json, out)),
                 }
                 *name
@@ -143,7 +143,7 @@ impl<'a> Draft<'a> {
                     out.push(if index == 0 { b'{' } else { b',' });
                     out.extend_from_slice(member.raw_key);
                     out.push(b':');
-                    draft.add(member, Encoding::Json, out);
+                    draft.add(member.raw, Encoding::Json, out);
                 }
                 out.push(b'}');
                 *name
@@ -152,28 +152,28 @@ impl<'a> Draft<'a> {
         Self { name: name.into(), written: start..out.len(), ..draft }
     }
 
-    fn add_line(&mut self, part: &Node<'a>, encoding: Encoding, out: &mut Vec<u8>) {
+    fn add_line(&mut self, part: &'a [u8], encoding: Encoding, out: &mut Vec<u8>) {
         if self.holes.last().is_some_and(|previous| previous.range.is_empty() || !out.ends_with(b"\n")) {
             out.push(b'\n');
         }
         self.add(part, encoding, out);
     }
 
-    fn add(&mut self, part: &Node<'a>, encoding: Encoding, out: &mut Vec<u8>) {
+    fn add(&mut self, part: &'a [u8], encoding: Encoding, out: &mut Vec<u8>) {
         let from = out.len() - self.written.start;
         match encoding {
-            Encoding::String => json::unescape(part.string_body().unwrap_or_default(), out),
-            _ => out.extend_from_slice(part.raw),
+            Encoding::String => json::unescape(between_quotes(part), out),
+            _ => out.extend_from_slice(part),
         }
-        self.holes.push(Hole { original: part.raw, range: from..out.len() - self.written.start, encoding });
+        self.holes.push(Hole { original: part, range: from..out.len() - self.written.start, encoding });
     }
 
-    fn add_base64(&mut self, data: &Node<'a>, mime: &str, out: &mut Vec<u8>) {
-        let (start, text) = (out.len(), unescaped(data.string_body().unwrap_or_default()));
+    fn add_base64(&mut self, data: &'a [u8], mime: &str, out: &mut Vec<u8>) {
+        let (start, text) = (out.len(), unescaped(between_quotes(data)));
         self.format = Some(Format::Binary { mime: mime.into() });
         if STANDARD.decode_vec(&text, out).is_ok() {
             return self.holes.push(Hole {
-                original: data.raw,
+                original: data,
                 range: 0..out.len() - start,
                 encoding: Encoding::Base64,
             });

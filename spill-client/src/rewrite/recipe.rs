@@ -13,15 +13,16 @@ use super::payloads::Payloads;
 use crate::raw::span_of;
 use crate::{Error, Result};
 
-/// This is an on-disk format, in postcard: a new layout is a new variant, and the old ones stay readable.
+/// A recipe is this, then that many [`Step`]s, in postcard. It is an on-disk format: a new layout is a new variant, and
+/// the old ones stay readable.
 #[derive(Serialize, Deserialize)]
-pub enum Recipe {
-    V1(Vec<Step>),
+enum Header {
+    V1 { steps: usize },
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Step {
-    Literal(Vec<u8>),
+enum Step<'a> {
+    Literal(&'a [u8]),
     /// `source` is `None` for the payload that the recipe is stored with.
     Payload {
         source: Option<Id>,
@@ -38,50 +39,44 @@ pub enum Encoding {
     Base64,
 }
 
-impl Recipe {
-    pub fn new(original: &[u8], payloads: &Payloads, others: &[Id]) -> Self {
-        let sources = [None].into_iter().chain(others.iter().copied().map(Some));
-        let with_source = payloads.all().iter().zip(sources);
-        let mut holes: Vec<_> = with_source
-            .flat_map(|(payload, source)| payload.holes.iter().map(move |hole| (hole, source)))
-            .collect();
-        holes.sort_by_key(|(hole, _)| hole.original.as_ptr());
-        let (mut steps, mut copied) = (Vec::new(), 0);
-        for (hole, source) in holes {
-            let span = span_of(original, hole.original);
-            steps.push(Step::Literal(original[copied..span.start].to_vec()));
-            steps.push(Step::Payload { source, range: hole.range.clone(), encoding: hole.encoding });
-            copied = span.end;
-        }
-        steps.push(Step::Literal(original[copied..].to_vec()));
-        Self::V1(steps)
+pub fn write(original: &[u8], payloads: &Payloads, others: &[Id]) -> Vec<u8> {
+    let numbered = payloads.all().iter().enumerate();
+    let mut holes: Vec<_> =
+        numbered.flat_map(|(number, payload)| payload.holes.iter().map(move |hole| (hole, number))).collect();
+    holes.sort_by_key(|(hole, _)| hole.original.as_ptr());
+    let (mut recipe, mut copied) = (append(Vec::new(), &Header::V1 { steps: 2 * holes.len() + 1 }), 0);
+    for (hole, number) in holes {
+        let (span, source) =
+            (span_of(original, hole.original), number.checked_sub(1).map(|other| others[other]));
+        recipe = append(recipe, &Step::Literal(&original[copied..span.start]));
+        recipe =
+            append(recipe, &Step::Payload { source, range: hole.range.clone(), encoding: hole.encoding });
+        copied = span.end;
     }
+    append(recipe, &Step::Literal(&original[copied..]))
+}
 
-    pub fn encode(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("a recipe has nothing that postcard cannot write")
-    }
+fn append(recipe: Vec<u8>, part: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(part, recipe).expect("a recipe has nothing that postcard cannot write")
+}
 
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
-        postcard::from_bytes(bytes).map_err(|_| unreadable())
-    }
-
-    pub fn rebuild(self, mut fetch: impl FnMut(Option<Id>) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-        let Self::V1(steps) = self;
-        let (mut out, mut fetched) = (Vec::new(), HashMap::new());
-        for step in steps {
-            match step {
-                Step::Literal(bytes) => out.extend(bytes),
-                Step::Payload { source, range, encoding } => {
-                    let payload = match fetched.entry(source) {
-                        Entry::Occupied(entry) => entry.into_mut(),
-                        Entry::Vacant(entry) => entry.insert(fetch(source)?),
-                    };
-                    encoding.write(payload.get(range).ok_or_else(unreadable)?, &mut out);
-                }
+pub fn rebuild(recipe: &[u8], mut fetch: impl FnMut(Option<Id>) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let mut reader = postcard::Deserializer::from_bytes(recipe);
+    let Header::V1 { steps } = Header::deserialize(&mut reader).map_err(|_| unreadable())?;
+    let (mut out, mut fetched) = (Vec::new(), HashMap::new());
+    for _ in 0..steps {
+        match Step::deserialize(&mut reader).map_err(|_| unreadable())? {
+            Step::Literal(bytes) => out.extend_from_slice(bytes),
+            Step::Payload { source, range, encoding } => {
+                let payload = match fetched.entry(source) {
+                    Entry::Occupied(entry) => entry.into_mut(),
+                    Entry::Vacant(entry) => entry.insert(fetch(source)?),
+                };
+                encoding.write(payload.get(range).ok_or_else(unreadable)?, &mut out);
             }
         }
-        Ok(out)
     }
+    Ok(out)
 }
 
 impl Encoding {
@@ -108,6 +103,6 @@ mod tests {
         let stored =
             b"\0\x05\0\x01[\x01\0\0\x02\x01\0\x01,\x01\x01\x14aaaaaaaaaaaaaaaaaaaa\x01\x02\x02\0\x01]";
         let fetch = |source: Option<_>| Ok(if source.is_none() { b"a\n".to_vec() } else { vec![0, 255] });
-        assert_eq!(super::Recipe::decode(stored).unwrap().rebuild(fetch).unwrap(), br#"["a\n","/w=="]"#);
+        assert_eq!(super::rebuild(stored, fetch).unwrap(), br#"["a\n","/w=="]"#);
     }
 }

@@ -19,26 +19,35 @@ pub fn share<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) -> bool {
     let holds_texts =
         |payload: &&mut Payload| payload.holes.iter().all(|hole| hole.encoding == Encoding::String);
     payloads.iter_mut().filter(holds_texts).take(MAX_CANDIDATES).any(|payload| {
-        let found = inner.into_iter().chain([structured]).find_map(|value| {
+        inner.into_iter().chain([structured]).any(|value| {
             // Python's servers send a list as a text block for each item.
-            let array = Some(value.raw).filter(|raw| raw.starts_with(b"["));
-            let as_items = || holes_for(Node::parse_top(array?)?.items()?, payload, seed);
-            holes_for(std::slice::from_ref(value), payload, seed).or_else(as_items)
-        });
-        found.map(|holes| payload.holes.extend(holes)).is_some()
+            payload.holes.len() == 1 && match_texts(payload, seed, |visit| visit(value))
+                || match_texts(payload, seed, |visit| value.for_each_item(visit))
+        })
     })
 }
 
-/// How each of `values` is made from the payload's text in the same place, if all can be.
-fn holes_for<'p>(values: &[Node<'p>], payload: &Payload, seed: u64) -> Option<Vec<Hole<'p>>> {
-    if values.is_empty() || values.len() != payload.holes.len() {
-        return None;
+/// If each of the `values` repeats the payload's text in the same place, adds their holes to it.
+fn match_texts<'p>(
+    payload: &mut Payload<'p>,
+    seed: u64,
+    values: impl FnOnce(&mut dyn FnMut(&Node<'p>)),
+) -> bool {
+    let (texts, mut seen) = (payload.holes.len(), 0);
+    values(&mut |value| {
+        let all_matched = payload.holes.len() == texts + seen;
+        if let Some(text) = payload.holes[..texts].get(seen).filter(|_| all_matched)
+            && let Some(encoding) = encoding(value, text.original, &payload.bytes[text.range.clone()], seed)
+        {
+            payload.holes.push(Hole { original: value.raw, range: text.range.clone(), encoding });
+        }
+        seen += 1;
+    });
+    let repeats = seen > 0 && seen == texts && payload.holes.len() == 2 * texts;
+    if !repeats {
+        payload.holes.truncate(texts);
     }
-    let hole_for = |(value, text): (&Node<'p>, &Hole)| {
-        let encoding = encoding(value, text.original, &payload.bytes[text.range.clone()], seed)?;
-        Some(Hole { original: value.raw, range: text.range.clone(), encoding })
-    };
-    values.iter().zip(&payload.holes).map(hole_for).collect()
+    repeats
 }
 
 /// `quoted` is `text` as the result spells it.

@@ -168,7 +168,7 @@ impl<'s> Stub<'s> {
         let layout = self.layout;
         let blocks = [text_block(text)]
             .into_iter()
-            .chain(layout.inline_blocks.iter().map(|block| block.raw.to_vec()))
+            .chain(layout.inline_blocks.iter().map(|block| block.to_vec()))
             .chain(layout.inline_structured.map(structured_block))
             .chain(list.as_deref().map(text_block));
         let mut members = vec![[b"\"content\":", &raw::join(b'[', blocks, b']')[..]].concat()];

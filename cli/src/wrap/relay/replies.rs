@@ -92,7 +92,7 @@ impl Session {
         }
         // The bound holds even for the result of a call that we have forgotten, or never saw.
         let by_its_looks = || {
-            reply.at(&["result", "content"])?.items()?;
+            reply.at(&["result", "content"]).filter(|content| content.is_array())?;
             Some(Asked { kind: Kind::ToolCall { tool: String::new() }, host: state.host.clone() })
         };
         state.settled.get(&id).cloned().or_else(by_its_looks)

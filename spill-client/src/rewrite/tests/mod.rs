@@ -80,10 +80,7 @@ impl Shelf {
         let results = self.results.lock().unwrap();
         let main = results.last().unwrap();
         let find = |id| results.iter().find(|result| result.info.id == id).unwrap();
-        Recipe::decode(&main.recipe)
-            .unwrap()
-            .rebuild(|source| Ok(source.map_or(main, find).bytes.clone()))
-            .unwrap()
+        recipe::rebuild(&main.recipe, |source| Ok(source.map_or(main, find).bytes.clone())).unwrap()
     }
 }
 
@@ -198,6 +195,25 @@ fn a_list_sent_as_blocks_and_as_structured_content_is_stored_once() {
     items = (0..9000).map(|n| json!(format!("file {n}\n"))).collect();
     blocks = items.iter().map(|item| text(item.as_str().unwrap())).collect();
     assert_eq!(payloads(&blocks, &items), 1);
+}
+
+#[test]
+fn a_list_of_any_length_keeps_what_is_for_the_user_from_the_model() {
+    let private =
+        json!({ "type": "text", "text": "secret ".repeat(200), "annotations": { "audience": ["user"] } });
+    for (item, count, lines) in
+        [(text("1").to_string(), 200_000, 200_000), ("0".into(), layout::MAX_BLOCKS, 1)]
+    {
+        let (shelf, json) =
+            (Shelf::default(), format!(r#"{{"content":[{private}{}]}}"#, format!(",{item}").repeat(count)));
+        let shown = shelf.rewrite(defaults(), Outcome::Result, json.as_bytes()).unwrap().json;
+        assert!(!shown.contains("secret") && shelf.original() == json.as_bytes());
+        let stored = shelf.results.into_inner().unwrap();
+        assert_eq!(stored.last().unwrap().bytes.split(|&byte| byte == b'\n').count(), lines);
+        for result in stored {
+            assert_eq!(result.info.label.user_only, memchr::memmem::find(&result.bytes, b"secret").is_some());
+        }
+    }
 }
 
 #[test]

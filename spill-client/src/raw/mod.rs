@@ -2,32 +2,12 @@
 //!
 //! Unlike a `serde_json::Value`, it takes all that servers really send: lone surrogates, huge numbers, any depth.
 
+mod outline;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
-use spill_explore::json::{self, Container, Scalar, Visitor};
-
-/// The keys whose values are looked into. Any other container is only measured.
-const OPENED_KEYS: [&str; 14] = [
-    "params",
-    "result",
-    "error",
-    "content",
-    "structuredContent",
-    "resource",
-    "annotations",
-    "audience",
-    "_meta",
-    "io.modelcontextprotocol/clientInfo",
-    "clientInfo",
-    "task",
-    "tools",
-    "ui",
-];
-/// A batch, its reply, a task, its result, the content, a block, its annotations, their audience.
-const MAX_DEPTH: usize = 8;
-/// Past this many parts, the container that holds them is only measured.
-const MAX_NODES: usize = 500_000;
+use spill_explore::json;
 
 /// A JSON value inside a message.
 #[derive(Debug, Clone)]
@@ -41,12 +21,7 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     /// `None` unless `bytes` is one JSON value.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        Outline::of(bytes, MAX_DEPTH)
-    }
-
-    /// [`Self::parse`], but looks only into the outermost container.
-    pub(crate) fn parse_top(bytes: &'a [u8]) -> Option<Self> {
-        Outline::of(bytes, 1)
+        outline::parse(bytes)
     }
 
     /// Stands for bytes that are not looked into.
@@ -61,7 +36,20 @@ impl<'a> Node<'a> {
 
     /// `None` for anything but an array that was looked into.
     pub fn items(&self) -> Option<&[Self]> {
-        self.children.as_deref().filter(|_| self.raw.starts_with(b"["))
+        self.children.as_deref().filter(|_| self.is_array())
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.raw.starts_with(b"[")
+    }
+
+    /// Visits the items of an array, even one that was only measured, in constant memory.
+    pub fn for_each_item(&self, mut visit: impl FnMut(&Self)) {
+        match self.items() {
+            Some(items) => items.iter().for_each(visit),
+            None if self.is_array() => outline::stream(self.raw, &mut visit),
+            None => {}
+        }
     }
 
     /// Of two members with one key, the last counts, as it does for every MCP client.
@@ -118,6 +106,11 @@ impl<'a> Node<'a> {
     }
 }
 
+/// [`Node::string_body`] of what is known to be a string.
+pub(crate) fn between_quotes(string: &[u8]) -> &[u8] {
+    Node::opaque(string).string_body().unwrap_or_default()
+}
+
 pub(crate) fn unescaped(body: &[u8]) -> Cow<'_, [u8]> {
     if memchr::memchr(b'\\', body).is_none() {
         return body.into();
@@ -171,96 +164,6 @@ pub fn join(open: u8, parts: impl IntoIterator<Item = impl AsRef<[u8]>>, close: 
     out
 }
 
-struct Outline<'a> {
-    bytes: &'a [u8],
-    max_depth: usize,
-    open: Vec<Open<'a>>,
-    /// The children so far of all that are open, and in the end the root.
-    pending: Vec<Node<'a>>,
-    /// How deep we are inside the last of `open`, when that is only measured.
-    skipping: usize,
-    key: &'a [u8],
-    nodes: usize,
-}
-
-struct Open<'a> {
-    start: usize,
-    key: &'a [u8],
-    pending_before: usize,
-    nodes_before: usize,
-}
-
-impl<'a> Outline<'a> {
-    fn of(bytes: &'a [u8], max_depth: usize) -> Option<Node<'a>> {
-        let (open, pending) = (Vec::with_capacity(MAX_DEPTH), Vec::with_capacity(16));
-        let mut outline = Self { bytes, max_depth, open, pending, skipping: 0, key: &[], nodes: 0 };
-        (json::scan(bytes, &mut outline).ok()? == 1).then_some(outline.pending.pop()?)
-    }
-
-    fn add(&mut self, node: Node<'a>) {
-        self.key = &[];
-        if self.open.is_empty() {
-            self.pending.clear();
-            self.nodes = 0;
-        }
-        self.pending.push(node);
-        self.nodes += 1;
-        if self.nodes > MAX_NODES {
-            self.give_up_on_the_largest();
-        }
-    }
-
-    fn give_up_on_the_largest(&mut self) {
-        let holds_most = |open: &Open| self.nodes - open.nodes_before > MAX_NODES / 2;
-        let depth = self.open.iter().rposition(holds_most).unwrap_or(0);
-        self.skipping = self.open.len() - depth;
-        self.open.truncate(depth + 1);
-        self.pending.truncate(self.open[depth].pending_before);
-        self.nodes = self.open[depth].nodes_before;
-    }
-}
-
-impl Visitor for Outline<'_> {
-    #[inline]
-    fn open(&mut self, _: Container, start: usize) {
-        if self.skipping > 0 {
-            return self.skipping += 1;
-        }
-        let key = std::mem::take(&mut self.key);
-        // A tool's own data may use our keys too.
-        let is_data = self.open.last().is_some_and(|parent| is_string(parent.key, "structuredContent"));
-        let wanted = key.is_empty() || OPENED_KEYS.iter().any(|name| is_string(key, name));
-        self.skipping = usize::from(is_data || !wanted || self.open.len() >= self.max_depth);
-        self.open.push(Open { start, key, pending_before: self.pending.len(), nodes_before: self.nodes });
-    }
-
-    #[inline]
-    fn close(&mut self, end: usize) {
-        let looked_into = self.skipping == 0;
-        self.skipping = self.skipping.saturating_sub(1);
-        if self.skipping == 0
-            && let Some(Open { start, key, pending_before, .. }) = self.open.pop()
-        {
-            let children = looked_into.then(|| self.pending.drain(pending_before..).collect());
-            self.add(Node { raw: &self.bytes[start..end], raw_key: key, children });
-        }
-    }
-
-    #[inline]
-    fn key(&mut self, span: Range<usize>) {
-        if self.skipping == 0 {
-            self.key = &self.bytes[span];
-        }
-    }
-
-    #[inline]
-    fn scalar(&mut self, _: Scalar, span: Range<usize>) {
-        if self.skipping == 0 {
-            self.add(Node { raw: &self.bytes[span], raw_key: self.key, children: None });
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -277,14 +180,16 @@ mod tests {
     }
 
     #[test]
-    fn a_container_with_too_many_parts_is_only_measured() {
-        let message = format!(r#"{{"content":[{}0],"isError":true}}"#, r#"{"a":1},"#.repeat(MAX_NODES));
-        let node = Node::parse(message.as_bytes()).unwrap();
-        let content = node.get("content").unwrap();
-        assert!(
-            content.items().is_none()
-                && content.raw.ends_with(b",0]")
-                && node.get("isError").unwrap().is_true()
-        );
+    fn a_container_with_too_many_parts_is_only_measured_and_its_items_can_still_be_visited() {
+        for (key, count) in
+            [("content", outline::MAX_OUTPUT_PARTS + 1), ("tools", outline::MAX_NODES / 2 + 1)]
+        {
+            let message = format!(r#"{{"{key}":[{}],"isError":true}}"#, vec![r#"{"a":1}"#; count].join(","));
+            let node = Node::parse(message.as_bytes()).unwrap();
+            let (list, mut visited) = (node.get(key).unwrap(), 0);
+            assert!(list.items().is_none() && node.get("isError").unwrap().is_true());
+            list.for_each_item(|item| visited += usize::from(item.get("a").unwrap().raw == b"1"));
+            assert_eq!(visited, count);
+        }
     }
 }
