@@ -150,6 +150,9 @@ fn a_message_over_the_limit_fails_its_call_and_the_connection_lives() {
             "{reply}"
         );
     }
+    proxy.client.peer.send_line(json!([call("c", "t", json!("x".repeat(MIB)))]).to_string());
+    let failed = proxy.client.peer.receive();
+    assert!(failed["id"].is_null() && failed["error"]["message"].as_str().unwrap().contains("1 MiB"));
     assert_eq!(proxy.call("t", &text_result("alive")), text_result("alive"));
 }
 

@@ -1,7 +1,5 @@
 //! The JSON-RPC envelope.
 
-use std::borrow::Cow;
-
 use spill_client::raw::{self, Node, quote};
 
 pub const INTERNAL_ERROR: i32 = -32603;
@@ -56,12 +54,18 @@ pub fn requests(root: &Node) -> Vec<RequestId> {
         .collect()
 }
 
+/// The request that `message` cancels.
+pub fn cancelled(message: &Node) -> Option<RequestId> {
+    message.get("method").filter(|method| method.is("notifications/cancelled"))?;
+    message.at(&["params", "requestId"]).map(RequestId::new)
+}
+
 /// HTTP allows a message to span lines, and stdio does not. In JSON a line break is only ever white space.
-pub fn on_one_line(message: &[u8]) -> Cow<'_, [u8]> {
-    match memchr::memchr2(b'\n', b'\r', message) {
-        Some(_) => message.iter().copied().filter(|byte| !b"\n\r".contains(byte)).collect(),
-        None => message.into(),
+pub fn into_one_line(mut message: Vec<u8>) -> Vec<u8> {
+    if memchr::memchr2(b'\n', b'\r', &message).is_some() {
+        message.retain(|byte| !b"\n\r".contains(byte));
     }
+    message
 }
 
 pub fn batch(messages: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {

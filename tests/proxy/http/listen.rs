@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use super::{EVENTS, JSON, Message, Remote};
-use crate::support::{Home, PATIENCE, Peer, id_of, log, text_of, text_result};
+use crate::support::{Home, MIB, PATIENCE, Peer, eventually, id_of, log, text_of, text_result};
 
 const ANN: &str = "authorization: Bearer ann\r\n";
 const BOB: &str = "authorization: Bearer bob\r\n";
@@ -28,7 +28,7 @@ impl Listening {
 
     /// In front of a command whose every process is played by the test.
     fn with_command(home: &Home) -> (Self, impl Fn() -> Peer) {
-        let (tokens, remote) = (home.file("tokens", "ann\nbob\n"), Remote::new());
+        let remote = Remote::new();
         let connect = format!(
             "exec 3<>/dev/tcp/127.0.0.1/{} 4<&0; cat <&4 >&3 & exec cat <&3",
             remote.0.local_addr().unwrap().port()
@@ -37,10 +37,12 @@ impl Listening {
             let stream = remote.0.accept().unwrap().0;
             Peer::new(stream.try_clone().unwrap(), stream)
         };
-        (
-            Self::start(home, &["--token-file", tokens.to_str().unwrap(), "--", "bash", "-c", &connect]),
-            next_process,
-        )
+        (Self::with_script(home, &connect), next_process)
+    }
+
+    fn with_script(home: &Home, script: &str) -> Self {
+        let tokens = home.file("tokens", "ann\nbob\n");
+        Self::start(home, &["--token-file", tokens.to_str().unwrap(), "--", "bash", "-c", script])
     }
 
     fn send(&self, method: &str, headers: &str, body: &str) -> TcpStream {
@@ -141,12 +143,8 @@ fn a_foreign_host_or_origin_and_a_wrong_token_are_refused() {
 fn a_command_gets_a_process_for_each_session() {
     let home = Home::new();
     let (proxy, next_process) = Listening::with_command(&home);
-    let (sent, mut server) = (proxy.post(ANN, "initialize", json!({})), next_process());
-    let request = server.receive();
-    server.send(json!({ "id": request["id"], "result": {} }));
-    let session = format!("mcp-session-id: {}\r\n", Message::read(sent).header("mcp-session-id").unwrap());
-    let ann = format!("{ANN}{session}");
-    assert_eq!(Message::read(proxy.post(&format!("{BOB}{session}"), "ping", json!({}))).status(), "404");
+    let (ann, mut server) = open_session(&proxy, next_process);
+    assert_eq!(Message::read(proxy.post(&ann.replace(ANN, BOB), "ping", json!({}))).status(), "404");
 
     let sent = proxy.post(&ann, "tools/call", json!({ "name": "t" }));
     server.receive();
@@ -190,4 +188,66 @@ fn without_sessions_clients_that_use_the_same_ids_are_kept_apart() {
     );
     assert_eq!(Message::read(first).event()["params"]["progressToken"], "p");
     assert_eq!(server.receive()["params"]["requestId"], a["id"]);
+}
+
+/// Returns the headers for Ann's requests in a new session, and its server.
+fn open_session(proxy: &Listening, next_process: impl Fn() -> Peer) -> (String, Peer) {
+    let (sent, mut server) = (proxy.post(ANN, "initialize", json!({})), next_process());
+    let request = server.receive();
+    server.send(json!({ "id": request["id"], "result": {} }));
+    (format!("{ANN}mcp-session-id: {}\r\n", Message::read(sent).header("mcp-session-id").unwrap()), server)
+}
+
+#[test]
+fn a_server_that_talks_before_it_has_read_a_large_request_is_heard() {
+    let home = Home::new();
+    let script = r#"head -c 1 >/dev/null; yes '{"method":"log"}' | head -n 100000; head -n 1 >/dev/null
+        echo '{"id":"x","result":{}}'; exec cat"#;
+    let proxy = Listening::with_script(&home, script);
+    let mut response = Message::read(proxy.post(ANN, "initialize", json!({ "bulk": "x".repeat(MIB) })));
+    assert_eq!(
+        std::iter::repeat_with(|| response.event()).position(|event| event["id"] == "x"),
+        Some(100_000)
+    );
+}
+
+#[test]
+fn a_server_that_exits_at_once_fails_every_call() {
+    let home = Home::new();
+    let proxy = Listening::with_script(&home, "exit 1");
+    // The longer the request takes to pass on, the likelier it is that the server is gone by then.
+    for bulk in (0..20).map(|step| "x".repeat(step * 100_000)) {
+        let failure = Message::read(proxy.post(ANN, "initialize", json!({ "bulk": bulk }))).json();
+        assert!(failure["error"]["message"].as_str().unwrap().contains("exited"), "{failure}");
+    }
+}
+
+#[test]
+fn a_cancelled_call_gives_its_connection_back() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let (ann, mut server) = open_session(&proxy, next_process);
+    let sent = proxy.post(&ann, "tools/call", json!({ "name": "t" }));
+    server.receive();
+    let cancel = json!({ "method": "notifications/cancelled", "params": { "requestId": "x" } });
+    assert_eq!(Message::read(proxy.send("POST", &ann, &cancel.to_string())).status(), "202");
+    assert_eq!(server.receive(), cancel);
+    let mut response = Message::read(sent);
+    assert_eq!([response.chunk(), response.chunk()], [":\n\n", ""]);
+}
+
+#[test]
+fn the_servers_own_requests_never_go_out_with_an_explore_call() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let ((ann, mut server), id) = (open_session(&proxy, next_process), home.put("[1]"));
+    let sent = proxy.post(&ann, "tools/call", json!({ "name": "t" }));
+    server.receive();
+    let slow = json!({ "name": "spill_explore", "arguments": { "id": id, "jq_expr": "last(repeat(1))" } });
+    let used = home.client().list().unwrap()[0].expires;
+    let _query =
+        proxy.send("POST", &ann, &json!({ "id": 2, "method": "tools/call", "params": slow }).to_string());
+    eventually("the query starts", || (home.client().list().unwrap()[0].expires > used).then_some(()));
+    server.send(json!({ "id": 1, "method": "roots/list" }));
+    assert_eq!(Message::read(sent).event()["method"], "roots/list");
 }

@@ -89,8 +89,7 @@ impl Bridge {
     fn dispatch(self: &Arc<Self>, line: &[u8]) -> Option<oneshot::Receiver<()>> {
         let root = jsonrpc::parse(line).unwrap_or(Node::opaque(line));
         let is = |method| root.get("method").is_some_and(|node| node.is(method));
-        let cancelled = root.at(&["params", "requestId"]).filter(|_| is("notifications/cancelled"));
-        if let Some(stream) = cancelled.and_then(|id| lock(&self.state).closable.remove(&RequestId::new(id)))
+        if let Some(stream) = jsonrpc::cancelled(&root).and_then(|id| lock(&self.state).closable.remove(&id))
         {
             stream.abort();
             return None;
@@ -232,7 +231,7 @@ impl Bridge {
     }
 
     fn relay_message(self: &Arc<Self>, message: Message) {
-        let to_client = |reply: &[u8]| self.front.send(&jsonrpc::on_one_line(reply));
+        let to_client = |reply: &[u8]| self.front.send(&jsonrpc::into_one_line(reply.into()));
         message.relay(|line| {
             self.front.session.relay_from_server(line, to_client, |error| drop(self.dispatch(error)))
         });

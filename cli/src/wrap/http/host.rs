@@ -16,8 +16,9 @@ use spill_client::Caller;
 use spill_client::raw::Node;
 use tokio::time::timeout;
 
-use super::child::{Child, Delivery, Stream};
+use super::child::{Child, EXITED, Stream};
 use super::listen::{self, Incoming, refusal};
+use super::router::Delivery;
 use super::{EVENT_STREAM, SESSION_ID, events, mirror};
 use crate::wrap::jsonrpc::{self, RequestId};
 use crate::wrap::lock;
@@ -97,6 +98,7 @@ impl Host {
                 Ok(Some(Delivery { message, is_last: true })) => {
                     listen::json(if sessionless { status_of(&message) } else { StatusCode::OK }, message)
                 }
+                Ok(None) if !child.is_running() => return Err((StatusCode::BAD_GATEWAY, EXITED.into())),
                 first => event_stream(first.ok().flatten(), stream),
             },
         };

@@ -15,6 +15,7 @@ mod host;
 mod listen;
 mod mirror;
 mod reverse;
+mod router;
 mod upstream;
 
 use std::ffi::OsString;

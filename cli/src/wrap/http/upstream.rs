@@ -13,6 +13,8 @@ use super::access::is_loopback;
 use super::events::{Event, Message, Parser};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
+/// Node and uvicorn close a connection after five idle seconds, and a POST that crosses the close cannot be sent again.
+const IDLE_CONNECTION_LIFETIME: Duration = Duration::from_secs(4);
 const MAX_REDIRECTS: usize = 5;
 
 pub struct Upstream {
@@ -33,7 +35,10 @@ impl Upstream {
                 keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
             if safe { attempt.follow() } else { attempt.stop() }
         });
-        let mut client = reqwest::Client::builder().redirect(redirects).connect_timeout(CONNECT_PATIENCE);
+        let mut client = reqwest::Client::builder()
+            .redirect(redirects)
+            .connect_timeout(CONNECT_PATIENCE)
+            .pool_idle_timeout(IDLE_CONNECTION_LIFETIME);
         if url.host_str().is_some_and(is_loopback) {
             client = client.no_proxy();
         }

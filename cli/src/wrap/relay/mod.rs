@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 
 pub use requests::Job;
 use spill_client::blocking::Client;
+use spill_client::raw::Node;
 use spill_client::{Caller, Cancel, Gate, Id, Recent};
 use wildmatch::WildMatch;
 
@@ -122,9 +123,11 @@ impl Session {
     }
 
     pub fn on_oversized_from_client(&self, message: &Oversized) -> Routed {
-        let envelope = message.envelope();
-        let error = envelope.id.map(|id| id.error(INTERNAL_ERROR, &self.too_long()));
-        match envelope.has_method {
+        let (envelope, too_long) = (message.envelope(), self.too_long());
+        // The ids in a batch are out of reach, and JSON-RPC has `null` for that.
+        let id = envelope.id.or(envelope.is_batch.then(|| RequestId::new(&Node::opaque(b"null"))));
+        let error = id.map(|id| id.error(INTERNAL_ERROR, &too_long));
+        match envelope.has_method || envelope.is_batch {
             true => Routed { to_client: Vec::from_iter(error), to_server: None },
             false => Routed { to_client: Vec::new(), to_server: error },
         }

@@ -55,11 +55,7 @@ impl Session {
     fn classify(&self, message: &Node) -> Option<Step> {
         let method = message.text_of("method")?;
         let param = |key| message.get("params")?.get(key);
-        let Some(id) = RequestId::of(message) else {
-            return self.cancel(&RequestId::new(
-                param("requestId").filter(|_| method == "notifications/cancelled")?,
-            ));
-        };
+        let Some(id) = RequestId::of(message) else { return self.cancel(&jsonrpc::cancelled(message)?) };
         let text = |key| param(key).and_then(Node::text).unwrap_or_default().into_owned();
         let host = self.note_host(message, &method);
         let kind = match &*method {
