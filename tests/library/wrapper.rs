@@ -19,6 +19,12 @@ fn task(status: &str) -> Value {
     json!({ "taskId": "t1", "status": status, "createdAt": "now", "lastUpdatedAt": "now", "ttlMs": null })
 }
 
+fn completed_task() -> Value {
+    let mut state = task("completed");
+    state["result"] = text_result(&log(2000, None));
+    state
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tasks().build())
@@ -27,11 +33,16 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         match &*request.name {
             "fail" => Err(ErrorData::invalid_params(log(2000, None), None)),
             "later" => Ok(CallToolResponse::Task(CreateTaskResult::new(typed(task("working"))))),
+            "announce" => {
+                let spill = context.extensions.get::<Spill>().unwrap();
+                spill.notify_task(&context, typed(completed_task())).await?;
+                std::future::pending().await
+            }
             _ => Ok(CallToolResponse::Complete(typed(text_result(&log(2000, None))))),
         }
     }
@@ -47,9 +58,7 @@ impl ServerHandler for Handler {
         _: GetTaskParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetTaskResult, ErrorData> {
-        let mut state = task("completed");
-        state["result"] = text_result(&log(2000, None));
-        Ok(typed(state))
+        Ok(typed(completed_task()))
     }
 
     async fn on_custom_request(
@@ -116,4 +125,7 @@ fn errors_and_tasks_spill_and_all_else_is_delegated() {
     assert_eq!(polls[0], polls[1]);
     assert_eq!(text_of(&ask("ann", "tools/call", json!({ "name": "chart" }))["result"]), log(2000, None));
     assert_eq!(ask("ann", "x/custom", json!({}))["result"]["saw"], "x/custom");
+    let announced = ask("ann", "tools/call", json!({ "name": "announce" }));
+    assert_eq!(announced["method"], "notifications/tasks");
+    assert_eq!(id_of(&announced["params"]["result"]), polls[0]);
 }

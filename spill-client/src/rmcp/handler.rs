@@ -35,9 +35,39 @@ impl<H> Spilling<H> {
     pub fn inner(&self) -> &H {
         &self.inner
     }
+}
+
+impl Spill {
+    /// Sends `notifications/tasks` to the client of `context`, with the same stub that `tasks/get` gives. What a
+    /// server sends through its peer does not pass the wrapper, so send a task's state with this instead.
+    pub async fn notify_task(
+        &self,
+        context: &RequestContext<RoleServer>,
+        mut task: DetailedTask,
+    ) -> Result<(), ErrorData> {
+        self.rewrite_task(&mut task, self.asker(context)).await?;
+        let sent = context.peer.send_notification(TaskStatusNotification::new(task.into()).into()).await;
+        sent.map_err(|error| {
+            ErrorData::internal_error(format!("a task's state could not be sent: {error}"), None)
+        })
+    }
 
     fn asker(&self, context: &Request) -> Asker {
-        Asker { caller: (self.spill.identify)(context), host: context.client_info().map(|info| info.name) }
+        Asker { caller: (self.identify)(context), host: context.client_info().map(|info| info.name) }
+    }
+
+    async fn rewrite_task(&self, task: &mut DetailedTask, Asker { caller, host }: Asker) -> Reply<()> {
+        let id = task.task.task_id.clone();
+        let (outcome, object) = match &mut task.payload {
+            TaskPayload::Completed { result, .. } => (Outcome::Result, result),
+            TaskPayload::Failed { error, .. } => (Outcome::Error, error),
+            _ => return Ok(()),
+        };
+        let rewrite = move |gate: &Gate, node: &Node, scratch: &mut Vec<u8>| {
+            gate.rewrite_task(&caller, (&id, host.as_deref()), outcome, node, scratch)
+        };
+        *object = self.rewritten(std::mem::take(object), rewrite).await?;
+        Ok(())
     }
 
     /// Takes `value` through JSON and `rewrite`, off the async threads.
@@ -46,7 +76,7 @@ impl<H> Spilling<H> {
         value: T,
         rewrite: impl FnOnce(&Gate, &Node, &mut Vec<u8>) -> Option<Rewritten> + Send + 'static,
     ) -> Reply<T> {
-        let gate = self.spill.gate.clone();
+        let gate = self.gate.clone();
         offload(move || {
             let json = serde_json::to_vec(&value).map_err(internal)?;
             match rewrite(&gate, &Node::parse(&json).unwrap_or(Node::opaque(&json)), &mut Vec::new()) {
@@ -91,7 +121,7 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
         request: CallToolRequestParams,
         mut context: Request,
     ) -> Reply<CallToolResponse> {
-        let (gate, asker, tool) = (&self.spill.gate, self.asker(&context), request.name.clone());
+        let (gate, asker, tool) = (&self.spill.gate, self.spill.asker(&context), request.name.clone());
         // A client may call from a list that it got from another replica.
         if !gate.knows_tool(&tool)
             && let Some(definition) = self.inner.get_tool(&tool)
@@ -108,12 +138,13 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
             return serde_json::from_str(&result).map(CallToolResponse::Complete).map_err(internal);
         }
         context.extensions.insert(client);
+        context.extensions.insert(self.spill.clone());
         match self.inner.call_tool(request, context).await {
             Ok(CallToolResponse::Complete(mut result)) => {
                 // `rmcp` may add this after us, and it counts toward the size.
                 result.result_type.get_or_insert_default();
                 if !self.spill.surely_fits(Call { tool: &tool, host: asker.host.as_deref() }, &mut result) {
-                    result = self.rewritten_call(result, Outcome::Result, tool, asker).await?;
+                    result = self.spill.rewritten_call(result, Outcome::Result, tool, asker).await?;
                 }
                 Ok(CallToolResponse::Complete(result))
             }
@@ -122,7 +153,7 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
                 Ok(CallToolResponse::Task(handle))
             }
             Ok(other) => Ok(other),
-            Err(error) => Err(self.rewritten_call(error, Outcome::Error, tool, asker).await?),
+            Err(error) => Err(self.spill.rewritten_call(error, Outcome::Error, tool, asker).await?),
         }
     }
 
@@ -147,17 +178,9 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
     }
 
     async fn get_task(&self, request: GetTaskParams, context: Request) -> Reply<GetTaskResult> {
-        let (Asker { caller, host }, id) = (self.asker(&context), request.task_id.clone());
+        let asker = self.spill.asker(&context);
         let mut state = self.inner.get_task(request, context).await?;
-        let (outcome, object) = match &mut state.task.payload {
-            TaskPayload::Completed { result, .. } => (Outcome::Result, result),
-            TaskPayload::Failed { error, .. } => (Outcome::Error, error),
-            _ => return Ok(state),
-        };
-        let rewrite = move |gate: &Gate, node: &Node, scratch: &mut Vec<u8>| {
-            gate.rewrite_task(&caller, (&id, host.as_deref()), outcome, node, scratch)
-        };
-        *object = self.rewritten(std::mem::take(object), rewrite).await?;
+        self.spill.rewrite_task(&mut state.task, asker).await?;
         Ok(state)
     }
 

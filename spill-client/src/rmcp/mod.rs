@@ -4,7 +4,8 @@
 //! so there connect one [`Spill`], and [`Spill::wrap`] each handler with it.
 //!
 //! A tool that stores its own output takes `Extension(spill): Extension<spill_client::Client>`. That client acts for
-//! the tool's caller, so what it stores is theirs alone.
+//! the tool's caller, so what it stores is theirs alone. One that announces its tasks takes `Extension<Spill>`, for
+//! [`Spill::notify_task`].
 
 mod handler;
 mod measure;
