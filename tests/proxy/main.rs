@@ -8,3 +8,4 @@ mod spilling;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod traffic;

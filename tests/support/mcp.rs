@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 
 use rustix::fs::{CWD, Mode, mkfifoat};
@@ -74,9 +74,17 @@ pub struct McpClient {
 }
 
 impl McpClient {
-    pub fn spawn(mut command: Command) -> Self {
+    pub fn spawn(command: Command) -> Self {
+        Self::spawn_with(command, |input| input)
+    }
+
+    /// Writes to the child through what `adapt` makes of its input.
+    pub fn spawn_with<W: Write + Send + 'static>(
+        mut command: Command,
+        adapt: impl FnOnce(ChildStdin) -> W,
+    ) -> Self {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let peer = Peer::new(process.stdout.take().unwrap(), process.stdin.take().unwrap());
+        let peer = Peer::new(process.stdout.take().unwrap(), adapt(process.stdin.take().unwrap()));
         Self { process, peer, last_id: 0 }
     }
 

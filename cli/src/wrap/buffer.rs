@@ -4,7 +4,7 @@ use rustix::mm::{Advice, madvise};
 
 /// What a buffer holds without being given back.
 pub const SMALL_BYTES: usize = 256 << 10;
-/// Above the size that glibc ever serves from its heap, so that dropping the buffer returns it to the system.
+/// Room for most messages, so that a buffer seldom moves and its huge pages stay whole.
 const LARGE_BYTES: usize = 64 << 20;
 
 /// Makes room for `more` bytes. Only what is then written takes memory.
@@ -30,6 +30,16 @@ pub fn reserve(buffer: &mut Vec<u8>, more: usize) {
 pub fn release(buffer: &mut Vec<u8>) {
     if buffer.capacity() > SMALL_BYTES && buffer.len() <= SMALL_BYTES {
         *buffer = buffer.to_vec();
+    }
+}
+
+/// Left to itself, glibc keeps up to 64 MiB of freed heap for each thread that has handled a large message.
+#[allow(unsafe_code, reason = "the call has no safe wrapper")]
+pub fn keep_little_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    for setting in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
+        // SAFETY: it only sets a number in the allocator, under the allocator's own lock.
+        unsafe { libc::mallopt(setting, 1 << 20) };
     }
 }
 

@@ -24,6 +24,7 @@ pub fn run(args: Args, builder: Builder) -> anyhow::Result<ExitCode> {
         eprintln!("spill: --listen needs --token-file here, or anyone who reaches the port could act as you");
         return Ok(ExitCode::from(2));
     }
+    buffer::keep_little_freed_memory();
     let _ =
         tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).try_init();
     let client = args.configure(builder).short_lived(false).build()?;

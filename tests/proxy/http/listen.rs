@@ -12,13 +12,13 @@ use crate::support::{Home, MIB, PATIENCE, Peer, eventually, id_of, log, text_of,
 const ANN: &str = "authorization: Bearer ann\r\n";
 const BOB: &str = "authorization: Bearer bob\r\n";
 
-struct Listening {
+pub struct Listening {
     process: Child,
     address: String,
 }
 
 impl Listening {
-    fn start(home: &Home, flags: &[&str]) -> Self {
+    pub fn start(home: &Home, flags: &[&str]) -> Self {
         let mut process =
             home.spill(&[&["wrap", "--listen", "0"], flags].concat()).stderr(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
@@ -40,9 +40,13 @@ impl Listening {
         (Self::with_script(home, &connect), next_process)
     }
 
-    fn with_script(home: &Home, script: &str) -> Self {
+    pub fn with_script(home: &Home, script: &str) -> Self {
         let tokens = home.file("tokens", "ann\nbob\n");
         Self::start(home, &["--token-file", tokens.to_str().unwrap(), "--", "bash", "-c", script])
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/mcp", self.address)
     }
 
     fn send(&self, method: &str, headers: &str, body: &str) -> TcpStream {

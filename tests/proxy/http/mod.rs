@@ -1,7 +1,7 @@
 //! `--url` and `--listen`, with the test as the HTTP client, the HTTP server, or both.
 
 mod bridge;
-mod listen;
+pub mod listen;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
