@@ -19,6 +19,10 @@ def text_result(text: str) -> Json:
     return {"content": [{"type": "text", "text": text}]}
 
 
+def fixture_server(tools: Path) -> list[str]:
+    return [sys.executable, "-I", str(Path(__file__).with_name("server.py")), str(tools)]
+
+
 class Home:
     def __init__(self, spill: Path, config: str = "") -> None:
         """`config` is appended to the `[spill]` table."""
@@ -46,16 +50,14 @@ class Home:
 
     def connect(self, proxy: str, tools: Path) -> McpClient:
         """A client of the fixture server, through BARE, SPILL, CTXTUAL or JMUNCH with its defaults."""
-        server = [sys.executable, "-I", str(Path(__file__).with_name("server.py")), str(tools)]
+        server = fixture_server(tools)
         if proxy == BARE:
             return McpClient(server, self.env)
         if proxy == JMUNCH:
             config = self.path / "jmunch.json"
             config.write_text(json.dumps({"upstream": {"command": server[0], "args": server[1:]}}))
-            return McpClient(
-                [str(peers.environment(proxy) / "bin" / proxy), "--config", str(config)], self.env
-            )
-        program = self.spill if proxy == SPILL else str(peers.environment(proxy) / "bin" / proxy)
+            return McpClient([peers.script(proxy), "--config", str(config)], self.env)
+        program = self.spill if proxy == SPILL else peers.script(proxy)
         return McpClient([program, "wrap", "--", *server], self.env)
 
     def run(self, *arguments: str) -> bytes:

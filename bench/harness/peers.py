@@ -11,6 +11,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spil
 PYTHON_PACKAGES = {
     "ctxtual": "ctxtual[mcp]==0.5.0",
     "jmunch-mcp": "jmunch-mcp==0.2.3",
+    "mcp-proxy": "mcp-proxy==0.13.0",
     # Not a peer: its API models are the real JSON input.
     "botocore": "botocore==1.40.0",
     # Not a peer either: its output is an input of the context benchmark.
@@ -34,6 +35,11 @@ def environment(name: str) -> Path:
         subprocess.run([folder / "bin/pip", "install", "--quiet", requirement], stdout=sys.stderr, check=True)
         (folder / "installed").touch()
     return folder
+
+
+def script(name: str) -> str:
+    """The command of one of PYTHON_PACKAGES."""
+    return str(environment(name) / "bin" / name)
 
 
 def program(name: str) -> str:

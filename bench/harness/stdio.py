@@ -5,12 +5,14 @@ import os
 import select
 import subprocess
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 PATIENCE_S = 60.0
 READ_BYTES = 1 << 20
+REVISION = "2025-06-18"
 
 Json = dict[str, Any]
 
@@ -79,16 +81,20 @@ class Reply:
         return "\n".join(block["text"] for block in self.result["content"] if block["type"] == "text")
 
 
-class McpClient(Child):
-    """Has shaken hands and listed the tools by the time it is made."""
+class Conversation(ABC):
+    """MCP over any transport."""
 
-    def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
-        super().__init__(command, env)
-        self._last_id = 0
+    _last_id = 0
+
+    @abstractmethod
+    def send(self, message: Json) -> float: ...
+
+    @abstractmethod
+    def receive(self) -> tuple[Json, float]: ...
+
+    def shake_hands(self) -> None:
         client = {"name": "bench", "version": "1"}
-        self.request(
-            "initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-        )
+        self.request("initialize", {"protocolVersion": REVISION, "capabilities": {}, "clientInfo": client})
         self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
         self.tools: list[Json] = self.request("tools/list", {}).result["tools"]
 
@@ -104,3 +110,11 @@ class McpClient(Child):
 
     def call(self, tool: str, /, **arguments: object) -> Reply:
         return self.request("tools/call", {"name": tool, "arguments": arguments})
+
+
+class McpClient(Child, Conversation):
+    """Has shaken hands and listed the tools by the time it is made."""
+
+    def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+        super().__init__(command, env)
+        self.shake_hands()

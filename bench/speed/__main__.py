@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from speed import calls, download, library, queries
+from speed import calls, download, library, queries, transports
 from speed.bench import Bench, DisagreementError
 from speed.inputs import KB, MB
 from speed.report import Report
@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 ROWS: dict[str, Callable[[Bench, Report], None]] = {
     "large": calls.large,
     "small": calls.small,
+    "http": transports.http,
+    "references": transports.references,
     "jq": queries.jq,
     "grep": queries.grep,
     "read": queries.read,

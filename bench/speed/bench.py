@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.home import Home
-from harness.stdio import Child, Json
+from harness.stdio import Child, Json, NoReplyError
 from speed.inputs import KB, MB
 
 Sample = TypeVar("Sample")
@@ -48,6 +48,17 @@ class Bench:
 
     def library(self, home: Home) -> Probe:
         return Probe([str(self.probe), home.spill], home.env)
+
+
+def survives(may_fail: bool, first_round: Callable[[], object]) -> bool:
+    """Warms a rival up. A peer that cannot take the message is left out."""
+    try:
+        first_round()
+    except NoReplyError:
+        if may_fail:
+            return False
+        raise
+    return True
 
 
 def in_turn(

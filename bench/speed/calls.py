@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from functools import partial
 
 from harness.home import BARE, CTXTUAL, JMUNCH, SPILL, Home, text_result
-from harness.stdio import McpClient, NoReplyError, Reply
+from harness.stdio import McpClient, Reply
 from speed import inputs
-from speed.bench import Bench, agree, medians, resident_mib, timed
+from speed.bench import Bench, agree, medians, resident_mib, survives, timed
 from speed.inputs import MB, MIB, Input
 from speed.report import Report, ms, times
 
@@ -35,7 +35,6 @@ def _agree_stored(home: Home, stub: str, source: Input) -> None:
 
 
 def _time_large(bench: Bench, source: Input) -> dict[str, float]:
-    """A peer that cannot take the message is left out."""
     with bench.home() as home, bench.library(home) as library, ExitStack() as clients:
         tools = home.tools({"large": text_result(source.text())})
         rivals: dict[str, Callable[[], float]] = {}
@@ -64,12 +63,8 @@ def _time_large(bench: Bench, source: Input) -> dict[str, float]:
 
         for proxy in [BARE, SPILL, *PEERS]:
             rival = partial(through_proxy, proxy, clients.enter_context(home.connect(proxy, tools)))
-            try:
-                rival()
+            if survives(proxy in PEERS, rival):
                 rivals[proxy] = rival
-            except NoReplyError:
-                if proxy not in PEERS:
-                    raise
         rivals |= {LIBRARY: through_library, COMMAND: through_command}
         rivals[FILE] = partial(into_a_file, source.file.read_bytes())
         seconds = medians(rivals, rounds=15, seconds_each=2)

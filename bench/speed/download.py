@@ -4,7 +4,6 @@ import filecmp
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -13,6 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from harness.http import free_port
 from speed import inputs
 from speed.bench import Bench, agree, medians, resident_mib, settle, timed
 from speed.report import Report, ms, times
@@ -34,8 +34,7 @@ def _nginx(folder: Path) -> Iterator[str]:
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin") or sys.exit(
         "please install nginx"
     )
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     (folder / "nginx.conf").write_text(NGINX_CONFIG.format(port=port))
     with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
         try:
