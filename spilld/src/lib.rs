@@ -40,6 +40,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use args::Args;
 use clap::{CommandFactory, Parser};
+pub use net::serve_http;
 use spill_config::UserPaths;
 pub use tls::install_tls_provider;
 

@@ -28,7 +28,7 @@ const LINGER: Duration = Duration::from_secs(10);
 
 pub fn run(args: &Args, passed: Passed) -> Result<()> {
     let settings = args.settings()?;
-    sys::raise_descriptor_limit();
+    sys::raise_descriptor_limit(u64::MAX);
     let runtime = sys::runtime("spilld")?;
     let outcome = runtime.block_on(serve(args, settings, passed));
     // Clients are waiting for the process to end, and what they were told is stored is in the journal.

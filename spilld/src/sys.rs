@@ -49,11 +49,12 @@ pub fn close_inherited_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-/// Raises the limit on descriptors as far as it goes.
-pub fn raise_descriptor_limit() {
+/// Raises the limit on descriptors to `wanted`, or as far as it goes.
+pub fn raise_descriptor_limit(wanted: u64) {
     let maximum = getrlimit(Resource::Nofile).maximum;
+    let current = Some(wanted.min(maximum.unwrap_or(u64::MAX)).max(descriptor_limit()));
     // The caps follow the limit in effect, so a failure does no harm.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
 pub fn descriptor_limit() -> u64 {

@@ -20,12 +20,12 @@ use tokio_rustls::TlsAcceptor;
 
 use super::sendfile::{FileQueue, FileSender};
 use crate::content::Content;
-use crate::daemon::Daemon;
-use crate::settings::Settings;
 use crate::slots::Slots;
 use crate::{socket, sys};
 
 const MAX_CONNECTIONS: u64 = 1024;
+/// A connection holds up to three descriptors, and most must be left for other work.
+const DESCRIPTOR_SHARE: u64 = 16;
 /// For the TLS handshake, for the head of a request, and between requests.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The kernel drops a client that takes nothing for this long.
@@ -51,15 +51,16 @@ impl Connection {
     }
 }
 
+/// Serves `routes` in plain HTTP, with the same bounds as the daemon's ports. It raises the process's limit on
+/// descriptors to suit them.
+pub async fn serve_http(listener: TcpListener, routes: Router) {
+    sys::raise_descriptor_limit(MAX_CONNECTIONS * DESCRIPTOR_SHARE);
+    serve(listener, || None, routes).await;
+}
+
 /// `tls` is asked for each connection, so that a reload renews the certificate.
-pub async fn serve(
-    daemon: Arc<Daemon>,
-    listener: TcpListener,
-    tls: fn(&Settings) -> Option<Arc<ServerConfig>>,
-    routes: Router,
-) {
-    // A connection holds up to three descriptors, and most must be left for the socket.
-    let cap = MAX_CONNECTIONS.min(sys::descriptor_limit() / 16).max(2);
+pub async fn serve(listener: TcpListener, tls: impl Fn() -> Option<Arc<ServerConfig>>, routes: Router) {
+    let cap = MAX_CONNECTIONS.min(sys::descriptor_limit() / DESCRIPTOR_SHARE).max(2);
     let (room, by_address) = (Arc::new(Semaphore::new(cap as usize)), Arc::new(Slots::default()));
     while let Ok(place) = room.clone().acquire_owned().await {
         let (stream, client) = match listener.accept().await {
@@ -70,7 +71,7 @@ pub async fn serve(
             }
         };
         let Some(slot) = by_address.take(client.ip(), cap / 2) else { continue };
-        let (tls, routes) = (tls(&daemon.settings()), routes.clone());
+        let (tls, routes) = (tls(), routes.clone());
         tokio::spawn(async move {
             if let Err(error) = greet(stream, tls, routes).await {
                 tracing::debug!(%client, "a connection failed: {error:#}");

@@ -7,11 +7,10 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-pub use listen::Connection;
+pub use listen::{Connection, serve_http};
 use tokio::runtime::Runtime;
 
 use crate::daemon::Daemon;
-use crate::settings::Settings;
 use crate::{archive, cluster, http, sys};
 
 /// Starts what the configuration asks for, on the sockets that systemd `passed` where they fit.
@@ -27,14 +26,15 @@ pub fn start(daemon: &Arc<Daemon>, mut passed: Vec<TcpListener>) -> Result<()> {
         let address = listener.local_addr()?;
         tracing::info!("serving downloads on {address}");
         daemon.http_address.get_or_init(|| address);
-        let tls = |settings: &Settings| settings.http_tls.clone();
-        tokio::spawn(listen::serve(daemon.clone(), listener, tls, http::routes(daemon.clone())));
+        let (routes, daemon) = (http::routes(daemon.clone()), daemon.clone());
+        tokio::spawn(listen::serve(listener, move || daemon.settings().http_tls.clone(), routes));
     }
     if let Some(cluster) = &config.cluster {
         let listener = bind(cluster.listen, &mut passed).context("`cluster.listen`")?;
         tracing::info!("serving peers on {} as node {}", listener.local_addr()?, cluster.node);
-        let tls = |settings: &Settings| settings.peers.as_ref().map(|peers| peers.server_tls.clone());
-        tokio::spawn(listen::serve(daemon.clone(), listener, tls, cluster::routes(daemon.clone())));
+        let (routes, daemon) = (cluster::routes(daemon.clone()), daemon.clone());
+        let tls = move || daemon.settings().peers.as_ref().map(|peers| peers.server_tls.clone());
+        tokio::spawn(listen::serve(listener, tls, routes));
     }
     if config.archive.is_some() {
         archive::start(daemon);

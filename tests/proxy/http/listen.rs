@@ -1,6 +1,6 @@
 //! The test as the HTTP client, in front of a remote server or a command.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
@@ -141,6 +141,49 @@ fn a_foreign_host_or_origin_and_a_wrong_token_are_refused() {
     ] {
         assert_eq!(Message::read(proxy.post(&headers, "ping", json!({}))).status(), status, "{headers}");
     }
+}
+
+#[test]
+fn only_pages_at_a_named_origin_may_read_replies() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let tokens = home.file("tokens", "ann\n");
+    let flags = [
+        "--url",
+        &remote.url(),
+        "--allow-origin",
+        "https://App.example/",
+        "--token-file",
+        tokens.to_str().unwrap(),
+    ];
+    let proxy = Listening::start(&home, &flags);
+    let allowed = |origin: &str| {
+        let asks = "access-control-request-method: POST\r\naccess-control-request-headers: authorization\r\n";
+        let response = Message::read(proxy.send("OPTIONS", &format!("origin: {origin}\r\n{asks}"), ""));
+        assert_eq!(
+            (response.status(), response.header("access-control-allow-headers")),
+            ("200", Some("authorization"))
+        );
+        response.header("access-control-allow-origin") == Some(origin)
+    };
+    assert_eq!(
+        ["https://app.example", "https://evil.example", "http://localhost:1"].map(allowed),
+        [true, false, false]
+    );
+    let refused = Message::read(proxy.post("origin: https://app.example\r\n", "ping", json!({})));
+    assert_eq!(
+        (refused.status(), refused.header("access-control-allow-origin")),
+        ("401", Some("https://app.example"))
+    );
+    assert!(refused.header("access-control-expose-headers").unwrap().contains("mcp-session-id"));
+}
+
+#[test]
+fn a_connection_that_sends_no_request_is_closed() {
+    let home = Home::new();
+    let (proxy, _) = Listening::with_command(&home);
+    let mut silent = TcpStream::connect(&proxy.address).unwrap();
+    silent.set_read_timeout(Some(PATIENCE)).unwrap();
+    assert_eq!(silent.read(&mut [0]).unwrap(), 0);
 }
 
 #[test]

@@ -4,20 +4,22 @@ use std::net::IpAddr;
 
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::Response;
 use reqwest::Url;
 use sha2::{Digest, Sha256};
 use spill_client::{Caller, bearer_token, http_caller};
+use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use super::args::{HttpArgs, secret_lines};
 use super::listen::refusal;
+use super::{PROTOCOL_VERSION, SESSION_ID};
 
 pub struct Access {
     /// Comparing digests gives nothing of a token away by its timing.
     tokens: Vec<[u8; 32]>,
     hosts: Vec<String>,
-    origins: Vec<String>,
+    origins: Vec<HeaderValue>,
 }
 
 impl Access {
@@ -70,7 +72,18 @@ impl Access {
 
     fn is_our_origin(&self, origin: &str) -> bool {
         Url::parse(origin).is_ok_and(|url| url.host_str().is_some_and(is_loopback))
-            || self.origins.iter().any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+            || self.origins.iter().any(|allowed| allowed == origin)
+    }
+
+    /// Lets pages at the named origins read our replies. Any program can serve a page on loopback, so those
+    /// are not let in unless named.
+    pub fn cors(&self) -> Option<CorsLayer> {
+        let cors = CorsLayer::new()
+            .allow_origin(self.origins.clone())
+            .allow_methods([Method::GET, Method::POST, Method::DELETE])
+            .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers([SESSION_ID, PROTOCOL_VERSION, WWW_AUTHENTICATE]);
+        (!self.origins.is_empty()).then_some(cors)
     }
 }
 

@@ -30,9 +30,9 @@ pub struct HttpArgs {
     /// Accept requests for this host name, besides localhost and IP addresses
     #[arg(long, value_name = "NAME", requires = "listen")]
     pub allow_host: Vec<String>,
-    /// Accept requests from pages at this origin, besides those on loopback
-    #[arg(long, value_name = "ORIGIN", requires = "listen")]
-    pub allow_origin: Vec<String>,
+    /// Let pages at this origin use the server from a browser
+    #[arg(long, value_name = "ORIGIN", requires = "listen", value_parser = origin)]
+    pub allow_origin: Vec<HeaderValue>,
 }
 
 impl HttpArgs {
@@ -101,6 +101,13 @@ fn header_and_variable(text: &str) -> Result<(HeaderName, String), &'static str>
     let parsed =
         text.split_once('=').and_then(|(header, variable)| Some((header.parse().ok()?, variable.into())));
     parsed.ok_or("expected a header's name, \"=\", and a variable's name")
+}
+
+/// As a browser sends it.
+fn origin(text: &str) -> Result<HeaderValue, &'static str> {
+    let origin = text.trim_end_matches('/').to_ascii_lowercase();
+    let is_one = origin.contains("://") || origin == "null";
+    origin.parse().ok().filter(|_| is_one).ok_or("expected an origin, such as https://app.example")
 }
 
 fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {

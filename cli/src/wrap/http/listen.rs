@@ -9,7 +9,6 @@ use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use bytes::Bytes;
 use spill_client::raw::quote;
 use spill_client::{Caller, Cancel};
@@ -51,10 +50,14 @@ pub async fn serve(
         .await
         .with_context(|| format!("cannot listen on {address}"))?;
     eprintln!("listening on http://{}/mcp", listener.local_addr()?);
-    let router =
+    let cors = access.cors();
+    let mut routes =
         axum::Router::new().fallback(handle).with_state(Arc::new(Service { relay, access, backend }));
-    // Each event must go out when it is written.
-    Ok(axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), router).await?)
+    if let Some(cors) = cors {
+        routes = routes.layer(cors);
+    }
+    spilld::serve_http(listener, routes).await;
+    Ok(())
 }
 
 async fn handle(State(service): State<Arc<Service>>, request: Request) -> Response {
