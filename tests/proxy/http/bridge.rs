@@ -73,6 +73,24 @@ fn a_broken_stream_is_resumed_and_its_result_still_spills() {
 }
 
 #[test]
+fn the_stream_for_the_servers_own_messages_outlasts_an_outage() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let mut client = connect(&home, &remote, &[]);
+    shake_hands(&mut client, &remote);
+    client.peer.send(json!({ "method": "notifications/initialized" }));
+    remote.post().0.respond("202 Accepted", "", "");
+    remote.accept().respond("200 OK", EVENTS, "id: e1\nretry: 1\n\n");
+    for _ in 0..4 {
+        drop(remote.accept());
+        remote.accept().respond("503 Down", "", "");
+    }
+    let reopened = remote.accept();
+    assert_eq!(reopened.header("last-event-id"), Some("e1"));
+    reopened.respond("200 OK", EVENTS, "data: {\"method\":\"notifications/tools/list_changed\"}\n\n");
+    assert_eq!(client.peer.receive()["method"], "notifications/tools/list_changed");
+}
+
+#[test]
 fn a_forgotten_session_is_opened_again() {
     let (home, remote) = (Home::new(), Remote::new());
     let mut client = connect(&home, &remote, &[]);

@@ -26,6 +26,7 @@ use crate::wrap::stdio::Front;
 const ORDER_PATIENCE: Duration = Duration::from_secs(30);
 const GOODBYE_PATIENCE: Duration = Duration::from_secs(1);
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
+const MIN_RETRY: Duration = Duration::from_millis(10);
 /// Attempts in a row to reopen a stream, before giving it up.
 const MAX_RECONNECTS: u32 = 5;
 const INITIALIZED: &[u8] = br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
@@ -237,14 +238,18 @@ impl Bridge {
         });
     }
 
+    async fn reopen(&self, position: &Position) -> Result<Response, String> {
+        let mut headers = self.headers();
+        headers.extend(position.last_event.clone().map(|id| (HeaderName::from_static("last-event-id"), id)));
+        self.upstream.send(Method::GET, headers, Bytes::new()).await
+    }
+
     async fn resume(
         self: &Arc<Self>,
         position: &mut Position,
         done: impl Fn() -> bool,
     ) -> Result<(), String> {
-        let mut headers = self.headers();
-        headers.extend(position.last_event.clone().map(|id| (HeaderName::from_static("last-event-id"), id)));
-        let response = self.upstream.send(Method::GET, headers, Bytes::new()).await?;
+        let response = self.reopen(position).await?;
         if !response.status().is_success() {
             return Err(format!(
                 "the MCP server answered {} when its stream was reopened",
@@ -254,18 +259,25 @@ impl Bridge {
         self.relay_stream(response, position, false, done).await
     }
 
-    /// The stream for what the server sends on its own. It need not offer one.
     fn open_standalone_stream(self: &Arc<Self>) {
-        let bridge = self.clone();
-        let stream = self.runtime.spawn(async move {
-            let (mut position, mut failures) = (Position::default(), 0);
-            while failures < MAX_RECONNECTS {
-                failures =
-                    if bridge.resume(&mut position, || false).await.is_ok() { 0 } else { failures + 1 };
-                sleep(position.retry.unwrap_or(DEFAULT_RETRY) * (1 << failures)).await;
-            }
-        });
+        let stream = self.runtime.spawn(self.clone().follow_standalone_stream());
         lock(&self.state).standalone_stream.replace(stream.abort_handle()).inspect(AbortHandle::abort);
+    }
+
+    /// The stream for what the server sends on its own. It outlasts any outage, but the server need not offer one.
+    async fn follow_standalone_stream(self: Arc<Self>) {
+        let (mut position, mut failures) = (Position::default(), 0);
+        loop {
+            failures = match self.reopen(&position).await {
+                Ok(response) if response.status().is_success() => {
+                    u32::from(self.relay_stream(response, &mut position, false, || false).await.is_err())
+                }
+                Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => return,
+                Ok(response) if response.status().is_client_error() && failures == MAX_RECONNECTS => return,
+                _ => MAX_RECONNECTS.min(failures + 1),
+            };
+            sleep(position.retry.unwrap_or(DEFAULT_RETRY).max(MIN_RETRY) * (1 << failures)).await;
+        }
     }
 
     fn headers(&self) -> HeaderMap {
