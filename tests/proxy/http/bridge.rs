@@ -91,6 +91,19 @@ fn the_stream_for_the_servers_own_messages_outlasts_an_outage() {
 }
 
 #[test]
+fn what_is_left_on_the_stream_of_a_cancelled_call_arrives() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let mut client = connect(&home, &remote, &[]);
+    shake_hands(&mut client, &remote);
+    let id = client.start("tools/call", json!({ "name": "t" }));
+    let call = remote.post().0;
+    client.peer.send(json!({ "method": "notifications/cancelled", "params": { "requestId": id } }));
+    remote.post().0.respond("202 Accepted", "", "");
+    call.respond("200 OK", EVENTS, "data: {\"id\":1,\"method\":\"roots/list\"}\n\n");
+    assert_eq!(client.peer.receive()["method"], "roots/list");
+}
+
+#[test]
 fn a_forgotten_session_is_opened_again() {
     let (home, remote) = (Home::new(), Remote::new());
     let mut client = connect(&home, &remote, &[]);

@@ -207,6 +207,11 @@ fn a_command_gets_a_process_for_each_session() {
     let mut standalone = Message::read(proxy.send("GET", &ann, ""));
     standalone.chunk();
     assert_eq!(standalone.event()["method"], "notifications/tools/list_changed");
+    let _calls = [1, 2].map(|id| {
+        (proxy.send("POST", &ann, &json!({ "id": id, "method": "ping" }).to_string()), server.receive())
+    });
+    server.send(json!({ "id": "for which call?", "method": "roots/list" }));
+    assert_eq!(standalone.event()["method"], "roots/list");
     assert_eq!(Message::read(proxy.send("DELETE", &ann, "")).status(), "200");
     assert_eq!(Message::read(proxy.post(&ann, "ping", json!({}))).status(), "404");
 }

@@ -225,9 +225,14 @@ impl Bridge {
             }
             self.relay_message(message);
         }
-        // Reading on to the end lets the connection be used again.
-        self.runtime
-            .spawn(timeout(GOODBYE_PATIENCE, async move { while let Ok(Some(_)) = events.next().await {} }));
+        // The stream of a cancelled call may still hold messages, and one that is read to its end can be used again.
+        let bridge = self.clone();
+        self.runtime.spawn(async move {
+            while let Ok(Ok(Some(event))) = timeout(GOODBYE_PATIENCE, events.next()).await {
+                let Some(message) = event.data.filter(|data| !data.is_empty()) else { continue };
+                bridge.relay_message(message);
+            }
+        });
         Ok(())
     }
 

@@ -49,7 +49,9 @@ pub async fn serve(
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}"))?;
-    eprintln!("listening on http://{}/mcp", listener.local_addr()?);
+    // In one piece, for scripts that wait for it.
+    let announcement = format!("listening on http://{}/mcp\n", listener.local_addr()?);
+    eprint!("{announcement}");
     let cors = access.cors();
     let mut routes =
         axum::Router::new().fallback(handle).with_state(Arc::new(Service { relay, access, backend }));

@@ -119,7 +119,10 @@ impl Router {
             ["params", "result"].into_iter().find_map(|key| root.at(&[key, "_meta", SUBSCRIPTION_ID]));
         let about = Vec::from_iter(answered.iter().cloned().chain(subscription.map(RequestId::new)));
         let mut routes = lock(&self.0);
-        let Some((&number, (route, deliveries))) = routes.choose(&about, token.map(RequestId::new)) else {
+        let is_request = !jsonrpc::requests(&root).is_empty();
+        let Some((&number, (route, deliveries))) =
+            routes.choose(&about, token.map(RequestId::new), is_request)
+        else {
             if about.is_empty() && token.is_none() && routes.backlog.len() < BACKLOG {
                 routes.backlog.push_back(message.into());
             }
@@ -143,19 +146,23 @@ impl Router {
 }
 
 impl Routes {
-    /// stdio does not say which request a log line or a sampling request is for, so the newest one gets it.
+    /// stdio does not say which request a log line or a sampling request is for, so the newest one gets it. But a
+    /// request must not be lost with a call that it is not for, so among several calls it prefers the GET stream.
     fn choose(
         &mut self,
         requests: &[RequestId],
         token: Option<RequestId>,
+        is_request: bool,
     ) -> Option<(&u64, &mut (Route, mpsc::Sender<Delivery>))> {
         let fits = |route: &Route| match (requests, &token) {
             ([_, ..], _) => requests.iter().any(|request| route.awaited.contains(request)),
             ([], Some(_)) => route.progress_token == token || route.awaited.is_empty(),
             ([], None) => !route.is_subscription && !route.is_ours,
         };
+        let calls = || self.open.values().filter(|(route, _)| fits(route) && !route.awaited.is_empty());
+        let prefers_get = is_request && calls().count() > 1;
         let fitting = self.open.iter_mut().filter(|(_, (route, _))| fits(route));
-        fitting.max_by_key(|(_, (route, _))| !route.awaited.is_empty())
+        fitting.max_by_key(|(_, (route, _))| route.awaited.is_empty() == prefers_get)
     }
 }
 
