@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use spill_client::Caller;
 use spill_client::raw::Node;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use super::listen;
 use super::router::{Delivery, Originals, Route, Router, replace};
@@ -23,9 +23,33 @@ pub const EXITED: &str = "the MCP server exited before it answered";
 /// Dropping it ends the process.
 pub struct Child {
     session: Arc<Session>,
-    input: Arc<LineWriter>,
+    input: Input,
     router: Arc<Router>,
     group: Mutex<Option<Group>>,
+}
+
+/// Writes to the server in order, so that a cancellation cannot overtake its request, and without blocking the caller.
+#[derive(Clone)]
+struct Input(mpsc::UnboundedSender<(Vec<u8>, oneshot::Sender<()>)>);
+
+impl Input {
+    fn start(writer: LineWriter) -> io::Result<Self> {
+        let (input, mut queue) = mpsc::unbounded_channel::<(Vec<u8>, _)>();
+        thread::Builder::new().spawn(move || {
+            while let Some((message, _written)) = queue.blocking_recv() {
+                // A server that has stopped reading is noticed when it exits.
+                let _ = writer.write(&message);
+            }
+        })?;
+        Ok(Self(input))
+    }
+
+    /// Returns what ends once the message is written.
+    fn write(&self, message: Vec<u8>) -> oneshot::Receiver<()> {
+        let (sender, written) = oneshot::channel();
+        let _ = self.0.send((message, sender));
+        written
+    }
 }
 
 /// The messages for one HTTP response.
@@ -40,7 +64,7 @@ impl Child {
     pub fn spawn(relay: &Arc<Relay>, command: &[OsString], caller: Caller) -> anyhow::Result<Arc<Self>> {
         let Server { input, mut output, process, group } = Server::spawn(command, relay.max_message_bytes)?;
         let (session, input, router) =
-            (Session::new(relay, caller, None), Arc::new(input), Arc::new(Router::new()));
+            (Session::new(relay, caller, None), Input::start(input)?, Arc::new(Router::new()));
         let child = Self {
             session: session.clone(),
             input: input.clone(),
@@ -53,7 +77,7 @@ impl Child {
                 session.relay_from_server(
                     line,
                     |message| router.route(message),
-                    |error| _ = input.write(error),
+                    |error| drop(input.write(error.into())),
                 );
             }
             router.shut_down(|| session.fail_pending(EXITED));
@@ -106,13 +130,15 @@ impl Child {
                 .filter_map(jsonrpc::cancelled)
                 .for_each(|id| self.router.cancel(&id));
         }
-        let child = self.clone();
-        let delivered = tokio::task::spawn_blocking(move || {
-            routed.deliver(|reply| child.router.route(reply), |message| _ = child.input.write(message));
-        });
+        let Routed { to_client, to_server } = routed;
+        let written = to_server.map(|message| self.input.write(message));
+        if !to_client.is_empty() {
+            let router = self.router.clone();
+            tokio::task::spawn_blocking(move || to_client.iter().for_each(|reply| router.route(reply)));
+        }
         // A server may not read on until what it says meanwhile is taken from the stream.
-        if stream.is_none() {
-            let _ = delivered.await;
+        if let (None, Some(written)) = (&stream, written) {
+            let _ = written.await;
         }
         stream
     }
@@ -160,17 +186,13 @@ impl Drop for Stream {
     fn drop(&mut self) {
         // Without sessions, closing the stream cancels its request.
         if self.child.router.close(self.number).is_some_and(|route| route.renamed.is_some()) {
-            let (child, number) = (self.child.clone(), self.number);
+            let number = self.number;
             let cancel = format!(
                 r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{number}}}}}"#
             );
-            tokio::task::spawn_blocking(move || {
-                child
-                    .session
-                    .on_client_message(cancel.as_bytes())
-                    .is_none()
-                    .then(|| child.input.write(cancel.as_bytes()))
-            });
+            if self.child.session.on_client_message(cancel.as_bytes()).is_none() {
+                self.child.input.write(cancel.into());
+            }
         }
     }
 }
