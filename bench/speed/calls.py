@@ -1,5 +1,6 @@
 """Tool calls through a proxy: how long they take, and how much memory."""
 
+import json
 import re
 import statistics
 import tempfile
@@ -9,7 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from harness.home import BARE, CTXTUAL, JMUNCH, SPILL, Home, text_result
-from harness.stdio import McpClient, Reply
+from harness.stdio import Json, McpClient, Reply
 from speed import inputs
 from speed.bench import Bench, agree, medians, resident_mib, survives, timed
 from speed.inputs import MB, MIB, Input
@@ -109,12 +110,26 @@ def small(bench: Bench, report: Report) -> None:
     report.at_least("Small call beside jmunch-mcp", 2, seconds[JMUNCH] / seconds[SPILL])
 
 
+def _as_blocks(array: str) -> Json:
+    """As Python's servers send a list."""
+    items = json.loads(array)
+    blocks = [{"type": "text", "text": json.dumps(item)} for item in items]
+    return {"content": blocks, "structuredContent": {"result": items}}
+
+
 def memory(bench: Bench, report: Report) -> None:
     rows = []
-    for size, proxies in [(10 * MB, [SPILL, *PEERS]), (60 * MB, [SPILL])]:
-        source = inputs.make(inputs.RECORDS, size)
+    for size, as_blocks, proxies in [
+        (10 * MB, False, [SPILL, *PEERS]),
+        (60 * MB, False, [SPILL]),
+        (10 * MB, True, [SPILL]),
+    ]:
+        text = inputs.make(inputs.RECORDS, size).text()
+        result, form = (
+            (_as_blocks(text), "a block for each record") if as_blocks else (text_result(text), "one block")
+        )
         with bench.home() as home:
-            tools = home.tools({"small": SMALL, "large": text_result(source.text())})
+            tools = home.tools({"small": SMALL, "large": result})
             message = (tools / "large").stat().st_size / MIB
             for proxy in proxies:
                 with home.connect(proxy, tools) as client:
@@ -125,14 +140,22 @@ def memory(bench: Bench, report: Report) -> None:
                         _call_large(proxy, client)
                     time.sleep(3 if proxy == SPILL else 0.2)
                     peak, own_after = resident_mib(pid, "VmHWM"), resident_mib(pid, "RssAnon")
-                rows.append([proxy, *(f"{mib:.1f}" for mib in [message, idle, peak, own, own_after])])
+                rows.append([proxy, form, *(f"{mib:.1f}" for mib in [message, idle, peak, own, own_after])])
                 if proxy == SPILL:
                     cap = 2 * message + 16
                     report.target(
-                        f"Proxy memory with a {message:.0f} MiB message: idle, peak, kept afterwards",
+                        f"Proxy memory with {message:.0f} MiB, {form}: idle, peak, kept afterwards",
                         f"under 8, {cap:.0f} and 2 MiB",
                         f"{idle:.1f}, {peak:.0f} and {own_after - own:.1f} MiB",
                         idle < 8 and peak < cap and own_after - own < 2,
                     )
-    columns = ["Proxy", "Message", "Idle", "Peak", "Heap and stack, idle", "Heap and stack, afterwards"]
+    columns = [
+        "Proxy",
+        "Result",
+        "Message",
+        "Idle",
+        "Peak",
+        "Heap and stack, idle",
+        "Heap and stack, afterwards",
+    ]
     report.table("Proxy memory (MiB resident)", columns, rows)
