@@ -15,26 +15,40 @@ impl Client {
     /// Takes a call's arguments as JSON, and the tool's input schema if it is known. `None` means that no
     /// argument is a reference. On an error the tool must not run.
     pub fn expand_references(&self, arguments: &[u8], schema: &Value) -> Result<Option<Vec<u8>>, Refusal> {
+        self.expand_references_in(arguments, arguments, schema)
+    }
+
+    /// [`Self::expand_references`] for `arguments` that are a slice of `message`. It returns the whole message.
+    pub fn expand_references_in(
+        &self,
+        message: &[u8],
+        arguments: &[u8],
+        schema: &Value,
+    ) -> Result<Option<Vec<u8>>, Refusal> {
         let Some(node) = Node::parse(arguments) else { return Ok(None) };
-        let (mut edits, mut room) = (Vec::new(), MAX_BYTES);
+        let (mut out, mut copied, mut room) = (Vec::new(), 0, MAX_BYTES);
         for argument in node.members().unwrap_or_default() {
             let Some(reference) = reference_in(argument) else { continue };
-            let name = argument.key().unwrap_or_default();
-            let content = self.resolve(&reference, Wants::of(&schema["properties"][&*name], schema), room);
-            let content = content.map_err(Error::into_refusal).map_err(|Refusal { code, message }| {
+            let (name, span) = (argument.key().unwrap_or_default(), raw::span_of(message, argument.raw));
+            out.extend_from_slice(&message[copied..span.start]);
+            let (before, wants) = (out.len(), Wants::of(&schema["properties"][&*name], schema));
+            let resolved = self.resolve(&reference, wants, room, &mut out);
+            resolved.map_err(Error::into_refusal).map_err(|Refusal { code, message }| {
                 code.because(format!(
                     "the tool did not run, because of the reference in `{}`: {message}",
                     clip(&name, 64)
                 ))
             })?;
-            room = room.saturating_sub(content.len());
-            edits.push((argument.raw, content));
+            (copied, room) = (span.end, room.saturating_sub(out.len() - before));
         }
-        Ok((!edits.is_empty()).then(|| raw::splice(arguments, edits)))
+        Ok((copied > 0).then(|| {
+            out.extend_from_slice(&message[copied..]);
+            out
+        }))
     }
 
-    /// The JSON for one reference.
-    fn resolve(&self, reference: &str, wants: Wants, room: usize) -> Result<Vec<u8>> {
+    /// Appends the JSON for one reference.
+    fn resolve(&self, reference: &str, wants: Wants, room: usize, out: &mut Vec<u8>) -> Result<()> {
         let (id, program) =
             reference.split_once('|').map_or((reference, None), |(id, program)| (id, Some(program)));
         let id: Id = id.trim().parse().map_err(|problem| bad(format!("{problem}")))?;
@@ -42,7 +56,6 @@ impl Client {
         if reader.info.state != State::Complete {
             return Err(bad(format!("the result is {}, so it is not whole", reader.info.state)));
         }
-        let mut out = Vec::new();
         match (program, wants) {
             (None, Wants::Text | Wants::Anything | Wants::Base64) => {
                 if reader.info.size > room as u64 {
@@ -52,12 +65,11 @@ impl Client {
                 if wants != Wants::Base64 && std::str::from_utf8(&bytes).is_err() {
                     return Err(bad("the result is not UTF-8 text, and the tool does not declare base64"));
                 }
-                (if wants == Wants::Base64 { Encoding::Base64 } else { Encoding::String })
-                    .write(&bytes, &mut out);
+                (if wants == Wants::Base64 { Encoding::Base64 } else { Encoding::String }).write(&bytes, out);
             }
-            (program, _) => out = shape(&self.jq_output(id, program.unwrap_or("."), room)?, wants)?,
+            (program, _) => out.extend(shape(&self.jq_output(id, program.unwrap_or("."), room)?, wants)?),
         }
-        Ok(out)
+        Ok(())
     }
 
     fn jq_output(&self, id: Id, program: &str, room: usize) -> Result<String> {

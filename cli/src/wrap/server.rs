@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, PipeWriter};
+use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 
@@ -13,8 +14,9 @@ use super::lines::{LineReader, LineWriter};
 /// Leads the server's process group, and ends the whole group once its standard input closes. That happens
 /// however the proxy ends, `kill -9` included, and it reaches a server behind `npx` or a shell.
 const GUARD: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read _; kill -TERM 0; sleep 2; kill -KILL 0";
-/// Fewer, larger reads of a large result. The kernel may grant less.
-const PIPE_BYTES: usize = 1 << 20;
+/// Fewer, larger reads of a large message. Once a user's pipes come to 64 MiB, the kernel makes all their new ones
+/// tiny, so this is modest. The kernel may grant less.
+const PIPE_BYTES: usize = 256 << 10;
 
 pub struct Server {
     pub input: LineWriter,
@@ -52,7 +54,9 @@ impl Server {
         let mut child = server.spawn().with_context(|| format!("cannot run {program:?}"))?;
         let (input, output) =
             child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
-        let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
+        for pipe in [input.as_fd(), output.as_fd()] {
+            let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_BYTES);
+        }
         let (ended, running) = io::pipe()?;
         let output = LineReader::new(output, Some(ended.into()), max_message_bytes);
         Ok(Self {

@@ -166,9 +166,9 @@ impl Session {
 
     fn expand(&self, work: &Work, arguments: &[u8]) -> Result<Step, Refusal> {
         let schema = self.relay.gate.input_schema(&work.tool);
-        let expanded =
-            self.client().with_cancel(work.cancel.clone()).expand_references(arguments, &schema)?;
-        Ok(Step::Forward(raw::splice(&work.message, expanded.map(|expanded| (arguments, expanded)))))
+        let client = self.client().with_cancel(work.cancel.clone());
+        let expanded = client.expand_references_in(&work.message, arguments, &schema)?;
+        Ok(Step::Forward(expanded.unwrap_or_else(|| work.message.clone())))
     }
 }
 
