@@ -14,6 +14,8 @@ from typing import Any
 def result_of(method: str, params: dict[str, Any], tools: dict[str, bytes]) -> bytes | None:
     result: dict[str, Any]
     match method:
+        case "tools/call" if params["name"] == "write":
+            result = {"content": [], "characters": len(params["arguments"]["content"])}
         case "tools/call":
             return tools.get(params["name"])
         case "initialize":

@@ -87,22 +87,23 @@ def http(bench: Bench, report: Report) -> None:
 
 
 def references(bench: Bench, report: Report) -> None:
-    def timed_call(client: Conversation, content: str) -> float:
+    def timed_call(client: Conversation, content: str, characters: int) -> float:
         """Includes the client's serializing, which a reference saves it."""
         started = time.perf_counter()
-        agree("the call", client.call("write", content=content).result, SMALL)
+        agree("the length written", client.call("write", content=content).result["characters"], characters)
         return time.perf_counter() - started
 
     rows = []
     for source in (inputs.make(inputs.TRACE, size) for size in bench.sizes()):
         with bench.home() as home:
-            server = fixture_server(home.tools({"write": SMALL}))
+            server = fixture_server(home.tools({"write": {}}))
             wrapped = [home.spill, "wrap", "--expand-refs", "write", "--", *server]
             with McpClient(server, home.env) as direct, McpClient(wrapped, home.env) as proxied:
+                text, reference = source.text(), f"{{{{spill:{home.put(source.file)}}}}}"
                 rivals = {
-                    DIRECT: partial(timed_call, direct, source.text()),
-                    "in the call": partial(timed_call, proxied, source.text()),
-                    "by reference": partial(timed_call, proxied, f"{{{{spill:{home.put(source.file)}}}}}"),
+                    DIRECT: partial(timed_call, direct, text, len(text)),
+                    "in the call": partial(timed_call, proxied, text, len(text)),
+                    "by reference": partial(timed_call, proxied, reference, len(text)),
                 }
                 seconds = medians(rivals, rounds=15, seconds_each=2)
         rows.append([str(source), *map(ms, seconds.values())])
