@@ -15,11 +15,17 @@ impl Client {
     /// Takes a call's arguments as JSON, and the tool's input schema if it is known. `None` means that no
     /// argument is a reference. On an error the tool must not run.
     pub fn expand_references(&self, arguments: &[u8], schema: &Value) -> Result<Option<Vec<u8>>, Refusal> {
-        self.expand_references_in(arguments, arguments, schema)
+        self.expand_within(arguments, arguments, schema)
     }
 
-    /// [`Self::expand_references`] for `arguments` that are a slice of `message`. It returns the whole message.
-    pub fn expand_references_in(
+    /// [`Self::expand_references`] for a whole `tools/call` request, which saves a copy of the content.
+    pub fn expand_request(&self, request: &Node, schema: &Value) -> Result<Option<Vec<u8>>, Refusal> {
+        let arguments = request.at(&["params", "arguments"]);
+        arguments.map_or(Ok(None), |arguments| self.expand_within(request.raw, arguments.raw, schema))
+    }
+
+    /// `arguments` is a slice of `message`.
+    fn expand_within(
         &self,
         message: &[u8],
         arguments: &[u8],

@@ -123,12 +123,8 @@ impl Session {
 
     fn perform(&self, work: Work) -> Step {
         let message = Node::parse(&work.message).unwrap_or(Node::opaque(&work.message));
-        let arguments = message.at(&["params", "arguments"]).map_or(&b"{}"[..], |arguments| arguments.raw);
-        let outcome = if work.explores {
-            self.explore(&work, &message, arguments)
-        } else {
-            self.expand(&work, arguments)
-        };
+        let outcome =
+            if work.explores { self.explore(&work, &message) } else { self.expand(&work, &message) };
         let step = outcome.unwrap_or_else(|refusal| Step::Reply(work.id.result(&tool::failure(&refusal))));
         lock(&self.state).local.remove(&work.id);
         if work.cancel.is_cancelled() {
@@ -140,7 +136,9 @@ impl Session {
         step
     }
 
-    fn explore(&self, work: &Work, message: &Node, raw_arguments: &[u8]) -> Result<Step, Refusal> {
+    fn explore(&self, work: &Work, message: &Node) -> Result<Step, Refusal> {
+        let raw_arguments =
+            message.at(&["params", "arguments"]).map_or(&b"{}"[..], |arguments| arguments.raw);
         let client = self.client().with_cancel(work.cancel.clone());
         let mut arguments: Value = serde_json::from_slice(raw_arguments).map_err(|problem| {
             Code::BadArgument.because(format!("the arguments cannot be read: {problem}"))
@@ -164,10 +162,10 @@ impl Session {
         Ok(Step::Forward(raw::splice(&work.message, edits)))
     }
 
-    fn expand(&self, work: &Work, arguments: &[u8]) -> Result<Step, Refusal> {
+    fn expand(&self, work: &Work, message: &Node) -> Result<Step, Refusal> {
         let schema = self.relay.gate.input_schema(&work.tool);
         let client = self.client().with_cancel(work.cancel.clone());
-        let expanded = client.expand_references_in(&work.message, arguments, &schema)?;
+        let expanded = client.expand_request(message, &schema)?;
         Ok(Step::Forward(expanded.unwrap_or_else(|| work.message.clone())))
     }
 }
