@@ -54,7 +54,10 @@ fn a_slow_transfer_shows_its_progress() {
 fn ctrl_c_reaches_a_command_once_and_its_output_is_kept() {
     let home = Home::new();
     home.file("job", "trap 'echo interrupted; n=1' INT; echo up; touch ready; until test $n; do sleep 0.1; done; sleep 0.3");
-    let Some(mut run) = at_terminal(&home, "exec spill run -- sh job") else { return };
+    // Tests that run as a background job inherit INT as ignored.
+    let Some(mut run) = at_terminal(&home, "exec env --default-signal=INT spill run -- sh job") else {
+        return;
+    };
     eventually("the job to start", || home.path().join("ready").exists().then_some(()));
     run.stdin.as_mut().unwrap().write_all(b"\x03").unwrap();
     let screen = screen(run);
