@@ -1,5 +1,7 @@
 //! The JSON-RPC envelope.
 
+use std::borrow::Cow;
+
 use spill_client::raw::{self, Node, quote};
 
 pub const INTERNAL_ERROR: i32 = -32603;
@@ -54,16 +56,20 @@ pub fn requests(root: &Node) -> Vec<RequestId> {
         .collect()
 }
 
+pub fn has_method(message: &Node, method: &str) -> bool {
+    message.get("method").is_some_and(|node| node.is(method))
+}
+
 /// The request that `message` cancels.
 pub fn cancelled(message: &Node) -> Option<RequestId> {
-    message.get("method").filter(|method| method.is("notifications/cancelled"))?;
-    message.at(&["params", "requestId"]).map(RequestId::new)
+    let id = message.at(&["params", "requestId"]).filter(|_| has_method(message, "notifications/cancelled"));
+    id.map(RequestId::new)
 }
 
 /// HTTP allows a message to span lines, and stdio does not. In JSON a line break is only ever white space.
-pub fn into_one_line(mut message: Vec<u8>) -> Vec<u8> {
+pub fn on_one_line(mut message: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
     if memchr::memchr2(b'\n', b'\r', &message).is_some() {
-        message.retain(|byte| !b"\n\r".contains(byte));
+        message.to_mut().retain(|byte| !b"\n\r".contains(byte));
     }
     message
 }

@@ -89,7 +89,7 @@ impl Bridge {
     /// Starts to send a message. If later ones must not overtake it, returns what ends when they may go.
     fn dispatch(self: &Arc<Self>, line: &[u8]) -> Option<oneshot::Receiver<()>> {
         let root = jsonrpc::parse(line).unwrap_or(Node::opaque(line));
-        let is = |method| root.get("method").is_some_and(|node| node.is(method));
+        let is = |method| jsonrpc::has_method(&root, method);
         if let Some(stream) = jsonrpc::cancelled(&root).and_then(|id| lock(&self.state).closable.remove(&id))
         {
             stream.abort();
@@ -179,7 +179,7 @@ impl Bridge {
     async fn renew_session(self: &Arc<Self>) -> Result<(), String> {
         let initialize = lock(&self.state).initialize.clone().unwrap_or_default();
         let mut reply = Events::new(self.shake_hands(initialize).await?, self.relay.max_message_bytes);
-        while reply.next().await?.is_some_and(|event| event.data.is_none_or(|data| data.is_empty())) {}
+        while reply.next().await?.is_some_and(|event| event.into_message().is_none()) {}
         self.upstream.send(Method::POST, self.headers(), Bytes::from_static(INITIALIZED)).await?;
         self.open_standalone_stream();
         Ok(())
@@ -219,7 +219,7 @@ impl Bridge {
                 .field("id")
                 .and_then(|id| HeaderValue::from_bytes(id).ok())
                 .or(position.last_event.take());
-            let Some(message) = event.data.filter(|data| !data.is_empty()) else { continue };
+            let Some(message) = event.into_message() else { continue };
             if is_handshake && let Some(revision) = agreed_revision(message.bytes()) {
                 lock(&self.state).session.insert(PROTOCOL_VERSION, revision);
             }
@@ -229,7 +229,7 @@ impl Bridge {
         let bridge = self.clone();
         self.runtime.spawn(async move {
             while let Ok(Ok(Some(event))) = timeout(GOODBYE_PATIENCE, events.next()).await {
-                let Some(message) = event.data.filter(|data| !data.is_empty()) else { continue };
+                let Some(message) = event.into_message() else { continue };
                 bridge.relay_message(message);
             }
         });
@@ -237,7 +237,7 @@ impl Bridge {
     }
 
     fn relay_message(self: &Arc<Self>, message: Message) {
-        let to_client = |reply: &[u8]| self.front.send(&jsonrpc::into_one_line(reply.into()));
+        let to_client = |reply: &[u8]| self.front.send(&jsonrpc::on_one_line(reply.into()));
         message.relay(|line| {
             self.front.session.relay_from_server(line, to_client, |error| drop(self.dispatch(error)))
         });

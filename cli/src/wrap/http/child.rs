@@ -116,7 +116,7 @@ impl Child {
             }
             None => root.raw.into(),
         };
-        let message = jsonrpc::into_one_line(message);
+        let message = jsonrpc::on_one_line(message.into()).into_owned();
         let routed = match self.session.on_client_message(&message) {
             Some(job) => listen::run_job(job).await,
             None => Routed { to_client: Vec::new(), to_server: Some(message) },
@@ -159,7 +159,7 @@ fn route_for(root: &Node, requests: Vec<RequestId>, renamed_to: Option<u64>) -> 
         awaited: requests,
         progress_token: token.map(RequestId::new),
         renamed: None,
-        is_subscription: root.get("method").is_some_and(|method| method.is("subscriptions/listen")),
+        is_subscription: jsonrpc::has_method(root, "subscriptions/listen"),
         is_ours: true,
     };
     let Some((id, number)) = root.get("id").zip(renamed_to) else { return route };

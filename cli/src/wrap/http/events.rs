@@ -62,6 +62,11 @@ impl Event {
         self.fields.split(|&byte| byte == b'\n').rev().find_map(value)
     }
 
+    /// `None` for an event that only keeps the stream alive or marks a place in it.
+    pub fn into_message(self) -> Option<Message> {
+        self.data.filter(|data| !data.is_empty())
+    }
+
     pub fn retry(&self) -> Option<Duration> {
         std::str::from_utf8(self.field("retry")?).ok()?.parse().ok().map(Duration::from_millis)
     }

@@ -81,7 +81,7 @@ impl Host {
             return Ok(listen::json(StatusCode::BAD_REQUEST, error));
         }
         let sessionless = mirror::revision(&root).is_some();
-        let is_handshake = !sessionless && root.get("method").is_some_and(|method| method.is("initialize"));
+        let is_handshake = !sessionless && jsonrpc::has_method(&root, "initialize");
         if !sessionless && !is_handshake && key.1.is_none() {
             return Err((
                 StatusCode::BAD_REQUEST,

@@ -118,8 +118,8 @@ impl Router {
         let subscription =
             ["params", "result"].into_iter().find_map(|key| root.at(&[key, "_meta", SUBSCRIPTION_ID]));
         let about = Vec::from_iter(answered.iter().cloned().chain(subscription.map(RequestId::new)));
-        let mut routes = lock(&self.0);
         let is_request = !jsonrpc::requests(&root).is_empty();
+        let mut routes = lock(&self.0);
         let Some((&number, (route, deliveries))) =
             routes.choose(&about, token.map(RequestId::new), is_request)
         else {
@@ -130,12 +130,13 @@ impl Router {
         };
         route.awaited.retain(|id| !answered.contains(id));
         let is_last = !answered.is_empty() && route.awaited.is_empty();
-        let message = route.renamed.as_ref().map_or(root.raw.into(), |Originals { id, progress_token }| {
-            replace(
+        let message = match &route.renamed {
+            Some(Originals { id, progress_token }) => replace(
                 &root,
                 [(root.get("id").filter(|_| is_last), &id[..]), (subscription, id), (token, progress_token)],
-            )
-        });
+            ),
+            None => root.raw.into(),
+        };
         let deliveries = deliveries.clone();
         if is_last {
             routes.open.remove(&number);
