@@ -184,10 +184,15 @@ mod tests {
         for (key, count) in
             [("content", outline::MAX_OUTPUT_PARTS + 1), ("tools", outline::MAX_NODES / 2 + 1)]
         {
-            let message = format!(r#"{{"{key}":[{}],"isError":true}}"#, vec![r#"{"a":1}"#; count].join(","));
+            let array = format!("[{}]", vec![r#"{"a":1}"#; count].join(","));
+            let message = format!(r#"{{"{key}":{array},"isError":true}}"#);
             let node = Node::parse(message.as_bytes()).unwrap();
             let (list, mut visited) = (node.get(key).unwrap(), 0);
-            assert!(list.items().is_none() && node.get("isError").unwrap().is_true());
+            assert!(
+                list.items().is_none()
+                    && list.raw == array.as_bytes()
+                    && node.get("isError").unwrap().is_true()
+            );
             list.for_each_item(|item| visited += usize::from(item.get("a").unwrap().raw == b"1"));
             assert_eq!(visited, count);
         }
