@@ -3,7 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use spill_explore::{json, overview};
+use spill_explore::overview;
+use spill_json as json;
 use spill_proto::Format;
 
 /// Starts a piece that is repeated, as often as its first byte says, with a counter for each `#`. That is how a

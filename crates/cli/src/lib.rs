@@ -21,7 +21,6 @@ mod setup;
 mod stat;
 mod status;
 mod stop;
-mod wrap;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -29,6 +28,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use spill_proto::Code;
+use spill_proxy as wrap;
 
 /// Keeps huge MCP tool results out of a model's context, and loses none of them
 #[derive(Parser)]

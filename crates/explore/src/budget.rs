@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::json;
+use spill_json as json;
 
 /// The most bytes that one byte of input turns into: a control character, escaped.
 const MAX_GROWTH: usize = 6;

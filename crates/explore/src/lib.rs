@@ -15,12 +15,7 @@
 //! can be killed.
 
 mod budget;
-#[cfg(feature = "query")]
-pub mod jq;
-pub mod json;
 mod overview;
-mod parallel;
-#[cfg(feature = "query")]
 mod query;
 mod shape;
 mod sniff;
@@ -28,5 +23,4 @@ mod terminal;
 mod text;
 
 pub use overview::{Overview, overview};
-#[cfg(feature = "query")]
 pub use query::Document;

@@ -16,7 +16,7 @@ pub struct Overview {
 /// Tells the format of `bytes` and previews all of them.
 ///
 /// `declared` is believed, except that JSON which does not parse is text. `budget` caps the preview as it
-/// measures in a JSON string ([`escaped_len`](crate::json::escaped_len)); 0 gives none.
+/// measures in a JSON string ([`escaped_len`](spill_json::escaped_len)); 0 gives none.
 pub fn overview(bytes: &[u8], declared: Option<&Format>, budget: usize) -> Overview {
     let (format, lines, preview) = match declared.cloned().or_else(|| sniff::binary(bytes)) {
         Some(Format::Binary { mime }) => {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use spill_proto::Format;
 
-use crate::json::{self, SyntaxError};
+use spill_json::{self as json, SyntaxError};
 
 /// Whether content is binary is decided on this much of its start.
 pub const HEAD: usize = 64 << 10;

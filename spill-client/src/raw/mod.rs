@@ -7,7 +7,7 @@ mod outline;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use spill_explore::json;
+use spill_json as json;
 
 /// A JSON value inside a message.
 #[derive(Debug, Clone)]

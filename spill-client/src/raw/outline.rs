@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use spill_explore::json::{self, Container, Scalar, Visitor};
+use spill_json::{self as json, Container, Scalar, Visitor};
 
 use super::{Node, is_string};
 

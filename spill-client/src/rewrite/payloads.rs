@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use spill_explore::json;
+use spill_json as json;
 use spill_proto::{Format, Label};
 
 use super::layout::{Group, Layout};

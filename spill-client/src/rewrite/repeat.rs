@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use spill_explore::json::{self, Container, Scalar, Visitor};
+use spill_json::{self as json, Container, Scalar, Visitor};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::payloads::{Hole, Payload};

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use spill_explore::{Overview, json, overview};
+use spill_explore::{Overview, overview};
+use spill_json as json;
 use spill_proto::{Format, Id, Info, State};
 
 use super::layout::Layout;

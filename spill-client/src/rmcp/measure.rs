@@ -5,7 +5,7 @@ use std::{io, mem};
 use rmcp::model::{CallToolResult, ContentBlock, TextContent};
 use serde::Serialize;
 use serde_json::Value;
-use spill_explore::json::escaped_len;
+use spill_json::escaped_len;
 
 /// The JSON around the blocks of a plain success, and around the text of a plain block.
 const PLAIN_RESULT_BYTES: usize = r#"{"resultType":"complete","content":[],"isError":false}"#.len();

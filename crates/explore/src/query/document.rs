@@ -11,9 +11,10 @@ use super::page::{PageBuilder, Status, Stop};
 use super::parsed::{self, Parsed, Skipped};
 use super::source::{self, CHUNK, Source};
 use super::{image, read, stat, values};
-use crate::jq::Tree;
-use crate::json::{self, SyntaxError};
-use crate::{parallel, shape, sniff};
+use crate::{shape, sniff};
+use spill_jq::Tree;
+use spill_json::parallel;
+use spill_json::{self as json, SyntaxError};
 
 const MAX_HINT: usize = 400;
 

@@ -3,7 +3,7 @@
 use spill_proto::Refusal;
 
 use super::source::{CHUNK, Source};
-use crate::parallel;
+use spill_json::parallel;
 
 /// A look-up reads this much.
 const BLOCK: usize = 4 << 10;

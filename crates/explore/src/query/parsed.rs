@@ -6,9 +6,9 @@ use spill_proto::{Code, Refusal};
 
 use super::page::PageBuilder;
 use crate::budget::{boundary, quote};
-use crate::jq::{ParseError, Tree};
-use crate::json::{self, SyntaxError};
 use crate::sniff::{self, Found};
+use spill_jq::{ParseError, Tree};
+use spill_json::{self as json, SyntaxError};
 
 const SKIPPED_BYTES: usize = 80;
 const EXCERPT_BYTES: usize = 30;

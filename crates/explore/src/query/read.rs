@@ -7,7 +7,7 @@ use spill_proto::{Page, Refusal};
 use super::lines::LineIndex;
 use super::page::{PageBuilder, Status, Stop};
 use super::source::Source;
-use crate::json;
+use spill_json as json;
 
 /// With a limit on lines, this much is read first, in the hope that it holds them.
 const FIRST_READ: usize = 8 << 10;

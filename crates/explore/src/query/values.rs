@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use spill_proto::{Code, Page, Refusal};
 
 use super::page::{PageBuilder, Status, Stop};
-use crate::jq::{self, Tree};
+use spill_jq::{self as jq, Tree};
 
 const MAX_TEXT: usize = 256 << 20;
 const MAX_HINT: usize = 400;

@@ -5,8 +5,8 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::tree::{Kind, MAX_DEPTH, NOWHERE, NodeId, ROOT, Shape, Tally, Token};
-use crate::json::{self, Container, Scalar, SyntaxError, Visitor, halves};
-use crate::parallel;
+use spill_json::parallel;
+use spill_json::{self as json, Container, Scalar, SyntaxError, Visitor, halves};
 
 /// In percent. The second thread starts later, since it must first learn where it is.
 const FIRST_PART: usize = 55;

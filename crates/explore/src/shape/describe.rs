@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::tree::{Kind, Node, Tally};
 use crate::budget::{boundary, quote};
-use crate::json;
+use spill_json as json;
 
 const MAX_NAME: usize = 80;
 const EXAMPLE_BYTES: usize = 40;

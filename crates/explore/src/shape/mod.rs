@@ -11,13 +11,12 @@ mod preview;
 mod sample;
 mod tree;
 
-#[cfg(feature = "query")]
 pub use outline::to_depth;
 pub use preview::preview;
 pub use tree::Shape;
 
-use crate::json::SyntaxError;
 use crate::sniff::{self, Found};
+use spill_json::SyntaxError;
 
 /// Finds the JSON in `bytes` and takes its shape, in the same pass.
 pub fn find(bytes: &[u8], growing: bool) -> Result<Found<Shape<'_>>, SyntaxError> {

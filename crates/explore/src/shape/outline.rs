@@ -47,7 +47,6 @@ enum Style {
 }
 
 /// Every path with at most `depth` keys.
-#[cfg(feature = "query")]
 pub fn to_depth(shape: &Shape, depth: usize) -> String {
     let outline = Outline { examples: true, ..Outline::new(shape) };
     outline.render(&|path| outline.paths[path].depth <= depth, Style::Paths)

@@ -8,7 +8,8 @@ use super::sample::sample;
 use super::tree::{Kind, ROOT, Shape, Tally};
 use crate::budget::cost;
 use crate::sniff::{self, Found};
-use crate::{json, text};
+use crate::text;
+use spill_json as json;
 
 /// A value is unusual if at most one in this many is like it, or if it speaks of a failure.
 const RARITY: usize = 50;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::describe::literal;
 use crate::budget::{Room, cost};
-use crate::json::{self, Container, Scalar, Visitor};
+use spill_json::{self as json, Container, Scalar, Visitor};
 
 /// No more of a record than this is read.
 const MAX_RECORD: usize = 64 << 10;

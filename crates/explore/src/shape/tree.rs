@@ -5,8 +5,8 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
-use crate::json::Scalar;
-use crate::json::block::{is, padded};
+use spill_json::Scalar;
+use spill_json::block::{is, padded};
 
 /// Paths nest no deeper than this, which also bounds every recursion over a shape.
 pub const MAX_DEPTH: u8 = 40;

@@ -11,8 +11,8 @@ use foldhash::fast::FixedState;
 use super::marker::{self, Marker, Severity};
 use super::vocabulary::{Kind, Vocabulary};
 use super::{line_end, words};
-use crate::parallel::{self, SPLIT_FROM};
 use crate::terminal;
+use spill_json::parallel::{self, SPLIT_FROM};
 
 /// The text is counted in parts that depend on its length alone, so every machine gives the same preview.
 /// Their number doubles at each of these lengths.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::line_end;
 use super::rank::{Pick, Ranking};
 use crate::budget::{Room, boundary, cost};
-use crate::{json, terminal};
+use crate::terminal;
+use spill_json as json;
 
 const LEGEND: &str = "First, last and unusual lines, by line number:\n";
 /// Lines are cut to this, unless there are few of them or the budget is large.

@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 
 use wide::u8x16;
 
-use crate::json::block::{BLOCK, Block, is, padded, positions, within};
+use spill_json::block::{BLOCK, Block, is, padded, positions, within};
 
 const SLOT_BITS: u32 = 13;
 

@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 
 use wide::u8x16;
 
-use crate::json::block::{BLOCK, Block, is, padded, within};
 use crate::terminal::ESC;
+use spill_json::block::{BLOCK, Block, is, padded, within};
 
 /// Words that start later in a line than this are not looked at.
 pub const MAX_LINE: usize = 512;

@@ -1,5 +1,4 @@
 //! Previews and explore operations, through the crate's public interface.
-#![cfg(feature = "query")]
 
 mod formats;
 mod grep;

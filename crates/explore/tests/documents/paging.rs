@@ -3,7 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
-use spill_explore::{json, overview};
+use spill_explore::overview;
+use spill_json as json;
 use spill_proto::{Format, Op, Query, State};
 
 use crate::support::*;

@@ -4,7 +4,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
-use spill_explore::{Document, json, overview};
+use spill_explore::{Document, overview};
+use spill_json as json;
 use spill_proto::{Id, Info, Label, Op, Page, Query, Refusal, State};
 
 /// A file, and what the daemon would say about it.

@@ -11,10 +11,10 @@ use super::survey::Chunk;
 use super::view::Origins;
 use super::{Search, windows};
 use crate::budget::clip;
-use crate::json;
 use crate::query::page::{PageBuilder, Status, Stop};
 use crate::query::parsed::Parsed;
 use crate::query::source::Source;
+use spill_json as json;
 
 const MAX_LIMIT: usize = 2000;
 const MAX_PATH: usize = 300;

@@ -7,9 +7,9 @@ use spill_proto::Refusal;
 
 use super::pattern::Pattern;
 use super::{view, windows};
-use crate::parallel;
 use crate::query::source::{CHUNK, Source};
 use crate::sniff::BOM;
+use spill_json::parallel;
 
 /// Read past the end of a chunk, in the hope that its last line ends there.
 const SLACK: usize = 1 << 10;

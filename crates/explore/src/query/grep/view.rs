@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use crate::json;
 use crate::terminal::{self, ESC};
+use spill_json as json;
 
 const ESCAPE_LEN: usize = r"\u0000".len();
 

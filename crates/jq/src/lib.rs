@@ -1,0 +1,89 @@
+//! jq programs over stored JSON, with jq 1.8's answers.
+//!
+//! - [`Tree`] indexes the bytes once and is kept between queries.
+//! - `value` is what programs compute with. It points into the tree until something changes it.
+//! - `program` parses with jaq-core, rewrites the result to jq's semantics, and runs it.
+//! - `builtins` is the standard library, and `explain` words the errors.
+//!
+//! Nothing here limits time, memory or a program's recursion: run it where it can be killed, on a large stack.
+//!
+//! ```
+//! use std::{ops::ControlFlow, sync::Arc};
+//! use spill_jq as jq;
+//!
+//! let json = br#"[{"n": 9007199254740993}, {"n": 2}]"#.to_vec();
+//! let all = 0..json.len();
+//! let tree = jq::Tree::parse(Arc::new(json), all)?;
+//! let mut answer = Vec::new();
+//! jq::run(&tree, "map(.n) | add", false, |output| {
+//!     output.write_json(&mut answer);
+//!     ControlFlow::Continue(())
+//! })?;
+//! assert_eq!(answer, b"9007199254740995");
+//! # Ok::<(), spill_proto::Refusal>(())
+//! ```
+
+mod builtins;
+mod explain;
+mod program;
+mod stop;
+mod tree;
+mod value;
+
+use std::ops::ControlFlow;
+
+use spill_proto::Refusal;
+pub use tree::{MAX_DEPTH, ParseError, Tree};
+
+use explain::Explainer;
+use program::Program;
+use stop::{Cause, Stop};
+use value::Value;
+
+/// One value that a program yields. What it writes is valid UTF-8.
+#[derive(Clone, Copy)]
+pub struct Output<'a>(&'a Value);
+
+impl<'a> Output<'a> {
+    /// Appends it as compact JSON.
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        self.0.write(out);
+    }
+
+    /// The same, but gives up soon after `out` grows past `max_len`. Says whether it stayed within.
+    pub fn write_json_within(&self, out: &mut Vec<u8>, max_len: usize) -> bool {
+        self.0.write_within(out, max_len)
+    }
+
+    /// The text, if it is a string.
+    pub fn text(&self) -> Option<&'a [u8]> {
+        self.0.as_text()
+    }
+}
+
+/// Runs `program` on each top-level value, or with `slurp` on an array of them all, until `sink` breaks.
+///
+/// If the program asked for a key that no object had, the result is a hint that names the keys really there.
+pub fn run(
+    tree: &Tree,
+    program: &str,
+    slurp: bool,
+    mut sink: impl FnMut(Output<'_>) -> ControlFlow<()>,
+) -> Result<Option<String>, Refusal> {
+    let program = Program::compile(program)?;
+    let all = tree.all();
+    let mut only_nulls = true;
+    let ending = program.run(if slurp { vec![all].into() } else { all }, &mut |value| {
+        only_nulls &= value.is_null();
+        if sink(Output(&value)).is_break() { Err(Stop::ENOUGH) } else { Ok(()) }
+    });
+    tree.0.long_strings.take();
+
+    let explainer = Explainer { tree, program: &program, slurp };
+    match ending {
+        Err(Stop(Some(fault))) if fault.cause != Cause::Halt => Err(explainer.refusal(&fault)),
+        // The key may well be in a record that this page did not reach.
+        Err(_) if !only_nulls => Ok(None),
+        _ => Ok(explainer.hint()),
+    }
+}
