@@ -19,14 +19,16 @@ mod id;
 mod message;
 mod policy;
 mod query;
+mod question;
 mod refusal;
 mod result;
 mod status;
 
 pub use id::{Id, InvalidId};
-pub use message::{PROTOCOLS, Part, Reply, Request, Versions, WriterKind};
+pub use message::{CLIENT_PROTOCOLS, PROTOCOLS, Part, Reply, Request, Versions, WriterKind};
 pub use policy::{OnError, Policy, Settings, ToolRule};
 pub use query::{Image, Op, Page, Query};
+pub use question::{Grep, InvalidLines, Lines, Operation, Question};
 pub use refusal::{Code, Refusal};
 pub use result::{Caller, Format, Info, Label, State, Subject};
 pub use status::{ArchiveStatus, Saving, Status};

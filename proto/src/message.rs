@@ -2,10 +2,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Caller, Id, Info, Label, Page, Query, Refusal, Saving, Settings, Status};
+use crate::{Caller, Id, Info, Label, Page, Query, Question, Refusal, Saving, Settings, Status};
 
-/// The protocol versions that this build speaks.
-pub const PROTOCOLS: Versions = Versions { min: 1, max: 1 };
+/// The protocol versions that this build's daemon speaks.
+pub const PROTOCOLS: Versions = Versions { min: 1, max: 2 };
+/// Those that its clients can work with: they get their previews by [`Request::Ask`].
+pub const CLIENT_PROTOCOLS: Versions = Versions { min: 2, ..PROTOCOLS };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Versions {
@@ -44,7 +46,7 @@ pub enum Request {
     Wait { caller: Caller, id: Id, beyond: u64, timeout: Duration },
     /// [`Reply::Info`] with a read-only descriptor.
     Open { caller: Caller, id: Id, part: Part },
-    /// [`Reply::Page`]. Closing the connection stops the query.
+    /// As [`Request::Ask`], in protocol 1.
     Explore { caller: Caller, id: Id, query: Query },
     /// [`Reply::List`], oldest first.
     List { caller: Caller },
@@ -58,6 +60,8 @@ pub enum Request {
     Status,
     /// A signed download URL. [`Reply::Link`].
     Link { caller: Caller, id: Id, lifetime: Duration },
+    /// [`Reply::Page`]. Closing the connection stops the work.
+    Ask { caller: Caller, id: Id, question: Question },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

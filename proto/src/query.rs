@@ -1,4 +1,4 @@
-//! One explore call and its answer.
+//! An explore call in its short form, which is how protocol 1 asks, and the answer to any call.
 
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-use spill_proto::{Caller, Id, Info, Label, Page, Query, Status, WriterKind};
+use spill_proto::{Caller, Id, Info, Label, Page, Question, Status, WriterKind};
 
 use crate::blocking::{self, Reader};
 use crate::writer::{Pending, Staged, Writer};
@@ -99,8 +99,9 @@ impl Client {
         self.run(move |client| client.wait(id, beyond, timeout)).await
     }
 
-    pub async fn explore(&self, id: Id, query: Query) -> Result<Page> {
-        self.run(move |client| client.explore(id, query)).await
+    pub async fn explore(&self, id: Id, question: impl Into<Question>) -> Result<Page> {
+        let question = question.into();
+        self.run(move |client| client.explore(id, question)).await
     }
 
     pub async fn list(&self) -> Result<Vec<Info>> {

@@ -11,7 +11,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendFlags};
-use spill_proto::{Code, PROTOCOLS, Reply, Request, Versions, frame};
+use spill_proto::{CLIENT_PROTOCOLS, Code, Reply, Request, Versions, frame};
 
 use crate::{Error, Result, lock};
 
@@ -37,7 +37,7 @@ impl Connection {
             connect(path).map_err(|errno| Error::NoDaemon { socket: path.into(), cause: errno.into() })?;
         let mut connection = Self { socket: Arc::new(socket), packet: vec![0; frame::MAX_PACKET] };
         let Reply::Hello { protocols, version, pid } =
-            connection.ask(&Request::Hello { protocols: PROTOCOLS })?
+            connection.ask(&Request::Hello { protocols: CLIENT_PROTOCOLS })?
         else {
             return Err(Error::unexpected_reply());
         };

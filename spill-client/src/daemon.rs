@@ -8,7 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::Access;
 use rustix::process::{Pid, PidfdFlags};
 use spill_config::{DaemonChoice, SYSTEM_SOCKET, UserPaths};
-use spill_proto::{PROTOCOLS, Request};
+use spill_proto::{CLIENT_PROTOCOLS, Request};
 
 use crate::connection::{Connection, Hello};
 use crate::{Error, Result, VERSION};
@@ -62,7 +62,7 @@ impl Daemon {
 }
 
 fn agreed((connection, hello): (Connection, Hello)) -> Result<Connection> {
-    match PROTOCOLS.agree(hello.protocols) {
+    match CLIENT_PROTOCOLS.agree(hello.protocols) {
         Some(_) => Ok(connection),
         None => Err(Error::Mismatch { version: hello.version, protocols: hello.protocols }),
     }

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use spill_proto::{Code, Id, PROTOCOLS, Refusal, Versions};
+use spill_proto::{CLIENT_PROTOCOLS, Code, Id, Refusal, Versions};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -18,7 +18,7 @@ pub enum Error {
     Start(String),
     #[error(
         "spilld {version} speaks protocol {} to {}, and spill-client {} speaks {} to {}. Upgrade the older one",
-        protocols.min, protocols.max, crate::VERSION, PROTOCOLS.min, PROTOCOLS.max
+        protocols.min, protocols.max, crate::VERSION, CLIENT_PROTOCOLS.min, CLIENT_PROTOCOLS.max
     )]
     Mismatch { version: String, protocols: Versions },
     #[error("the connection to spilld was lost: {0}")]

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use spill_proto::{Code, Id, Page, Part, Query, Refusal};
+use spill_proto::{Code, Id, Page, Part, Question, Refusal};
 
 use crate::access::{Access, digest};
 use crate::archive::Bucket;
 use crate::cluster::Remote;
 use crate::content::Content;
 use crate::daemon::Daemon;
+use crate::query::Stored;
 use crate::store::{Opened, Reading, Record, Snapshot, Writer, lost_meanwhile, no_recipe};
 
 /// A result that `access` may see.
@@ -139,18 +140,37 @@ impl Daemon {
     }
 
     /// `url` is what `stat` gives for a download.
-    pub async fn explore(&self, found: &Found, query: Query, url: Option<String>) -> Result<Page, Refusal> {
-        if let Place::Peer(remote) = &found.place {
-            return remote.explore(query, url).await;
+    pub async fn explore(
+        &self,
+        found: &Found,
+        question: Question,
+        url: Option<String>,
+    ) -> Result<Page, Refusal> {
+        // Two results may live on different nodes, so then both are fetched.
+        if let (Place::Peer(remote), None) = (&found.place, question.other) {
+            return remote.explore(question, url).await;
         }
+        let other = match question.other {
+            Some(other) => Some(self.open_for_worker(&self.find(found.access, other).await?, None).await?),
+            None => None,
+        };
+        let (other, _reading_other) = other.unzip();
+        let (stored, _reading) = self.open_for_worker(found, url).await?;
+        self.workers.run(found.snapshot.record.owner.uid, stored, other, question).await
+    }
+
+    async fn open_for_worker(
+        &self,
+        found: &Found,
+        url: Option<String>,
+    ) -> Result<(Stored, Reading), Refusal> {
         let Opened { snapshot, file } = self.open(found, Part::Payload).await?;
-        let _reading = Reading::of(&file)?;
+        let reading = Reading::of(&file)?;
         if matches!(snapshot.record.writer, Some(Writer::File { .. })) {
             // Its bytes can change in place, so no index of them can be kept.
             self.workers.forget(found.id());
         }
-        let info = spill_proto::Info { url, ..snapshot.info() };
-        self.workers.run(snapshot.record.owner.uid, file.into(), info, query).await
+        Ok((Stored { file: file.into(), info: spill_proto::Info { url, ..snapshot.info() } }, reading))
     }
 
     /// Returns once the result is no longer running, is longer than `beyond`, or `timeout` is up.

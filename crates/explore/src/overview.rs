@@ -2,45 +2,30 @@
 
 use spill_proto::Format;
 
-use crate::budget::Room;
-use crate::{shape, sniff, text};
+use crate::binary;
+use crate::views::{Call, Text, Views};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Overview {
     pub format: Format,
+    /// Binary content has none.
+    pub kind: Option<&'static str>,
     /// The number of lines of a text. It is 0 for the other formats.
     pub lines: u64,
     pub preview: String,
+    pub first_call: Call,
 }
 
-/// Tells the format of `bytes` and previews all of them.
+/// Tells the format and kind of `bytes`, and previews a copy of them.
 ///
-/// `declared` is believed, except that JSON which does not parse is text. `budget` caps the preview as it
-/// measures in a JSON string ([`escaped_len`](spill_json::escaped_len)); 0 gives none.
+/// `budget` caps the preview as it measures in a JSON string ([`escaped_len`](spill_json::escaped_len)).
 pub fn overview(bytes: &[u8], declared: Option<&Format>, budget: usize) -> Overview {
-    let (format, lines, preview) = match declared.cloned().or_else(|| sniff::binary(bytes)) {
-        Some(Format::Binary { mime }) => {
-            let preview = format!("{}, {mime}, {} bytes\n", kind(&mime), bytes.len());
-            (Format::Binary { mime }, 0, preview)
-        }
-        Some(Format::Text) => as_text(bytes, budget),
-        _ => match shape::find(bytes, false) {
-            Ok(found) => (found.format(declared), 0, shape::preview(bytes, &found, budget)),
-            Err(_) => as_text(bytes, budget),
-        },
+    let views = Views::new(Text::new(bytes.to_vec(), false));
+    let (preview, kind) = match binary::mime(bytes, declared) {
+        Some(mime) => (binary::preview(&mime, bytes.len(), budget), None),
+        None => (views.preview(budget), Some(views.likely_kind().name)),
     };
-    let preview = Room::escaped(budget).prefix(preview.as_bytes()).1.into_owned();
-    Overview { format, lines, preview }
-}
-
-fn as_text(bytes: &[u8], budget: usize) -> (Format, u64, String) {
-    let (lines, preview) = text::preview(bytes, budget);
-    (Format::Text, lines as u64, preview)
-}
-
-fn kind(mime: &str) -> &str {
-    match mime.split_once('/') {
-        Some((kind @ ("image" | "audio" | "video" | "font"), _)) => kind,
-        _ => "binary data",
-    }
+    let format = declared.cloned().unwrap_or(preview.format);
+    let lines = if format == Format::Text { views.text.count_lines() as u64 } else { 0 };
+    Overview { format, kind, lines, preview: preview.text, first_call: preview.first_call }
 }

@@ -1,4 +1,4 @@
-//! Tells binary content from text, and finds the JSON in a text.
+//! Finds the JSON in a text.
 
 use std::ops::Range;
 
@@ -6,52 +6,13 @@ use spill_proto::Format;
 
 use spill_json::{self as json, SyntaxError};
 
-/// Whether content is binary is decided on this much of its start.
+/// The likely format is judged by this much of the start.
 pub const HEAD: usize = 64 << 10;
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
 /// The most text that may stand before JSON, and after it.
 const MAX_SKIPPED: usize = 4 << 10;
 /// With more lines than this around it, JSON must be most of the content.
 const MAX_TITLE_LINES: usize = 4;
-
-/// The format of `bytes` if they are not text.
-pub fn binary(bytes: &[u8]) -> Option<Format> {
-    let head = &bytes[..bytes.len().min(HEAD)];
-    let invalid = invalid_bytes(head);
-    if invalid == 0 {
-        return None;
-    }
-    let is_control = |byte: &&u8| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c..=0x1f);
-    let controls = head.iter().filter(is_control).count();
-    let known = infer::get(head).filter(|kind| kind.matcher_type() != infer::MatcherType::Text);
-    let mime = match (head, known) {
-        ([0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..], _) => "text/plain; charset=utf-32",
-        ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) if controls > 0 => "text/plain; charset=utf-16",
-        // Some signatures are two letters, which a text can start with too.
-        (_, Some(kind)) if controls > 0 || kind.extension() == "pdf" => kind.mime_type(),
-        // A log that was cut by a crash has a run of NULs, but few other bad bytes.
-        _ if controls * 50 > head.len() && invalid * 100 > head.len() => "application/octet-stream",
-        _ => return None,
-    };
-    Some(Format::Binary { mime: mime.into() })
-}
-
-/// Counts neither surrogates nor a character that the end of `text` cuts short.
-fn invalid_bytes(mut text: &[u8]) -> usize {
-    let mut invalid = 0;
-    while let Err(error) = str::from_utf8(text) {
-        text = &text[error.valid_up_to()..];
-        text = match (text, error.error_len()) {
-            ([0xed, 0xa0..=0xbf, 0x80..=0xbf, rest @ ..], _) => rest,
-            ([0xed, 0xa0..=0xbf], _) | (_, None) => break,
-            (_, Some(length)) => {
-                invalid += length;
-                &text[length..]
-            }
-        };
-    }
-    invalid
-}
 
 /// JSON that was found in a text.
 pub struct Found<T> {

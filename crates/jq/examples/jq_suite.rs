@@ -6,7 +6,6 @@
 
 use std::ops::ControlFlow;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use spill_jq::{self as jq, Tree};
 use spill_proto::Refusal;
@@ -58,7 +57,7 @@ fn check(program: &str, input: &str, expected: &[&str]) -> Result<bool, Refusal>
 fn answer(program: &str, input: &str) -> (Vec<String>, Option<Refusal>) {
     let mut outputs = Vec::new();
     let ending =
-        Tree::parse(Arc::new(input.into()), 0..input.len()).map_err(Refusal::from).and_then(|tree| {
+        Tree::parse(input.to_owned().into(), 0..input.len()).map_err(Refusal::from).and_then(|tree| {
             jq::run(&tree, program, false, |output| {
                 let mut json = Vec::new();
                 output.write_json(&mut json);

@@ -8,12 +8,12 @@
 //! Nothing here limits time, memory or a program's recursion: run it where it can be killed, on a large stack.
 //!
 //! ```
-//! use std::{ops::ControlFlow, sync::Arc};
+//! use std::ops::ControlFlow;
 //! use spill_jq as jq;
 //!
 //! let json = br#"[{"n": 9007199254740993}, {"n": 2}]"#.to_vec();
 //! let all = 0..json.len();
-//! let tree = jq::Tree::parse(Arc::new(json), all)?;
+//! let tree = jq::Tree::parse(json.into(), all)?;
 //! let mut answer = Vec::new();
 //! jq::run(&tree, "map(.n) | add", false, |output| {
 //!     output.write_json(&mut answer);

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub use reader::Reader;
 use spill_proto::{
-    Caller, Id, Info, Label, Page, Part, Query, Reply, Request, Saving, Settings, Status, frame,
+    Caller, Id, Info, Label, Page, Part, Question, Reply, Request, Saving, Settings, Status, frame,
 };
 pub use staged::Staged;
 pub use writer::{Pending, Writer};
@@ -163,8 +163,8 @@ impl Client {
     }
 
     /// One page of up to 8 MiB. Go on with its `cursor`.
-    pub fn explore(&self, id: Id, query: Query) -> Result<Page> {
-        ask!(self, Request::Explore { caller: self.caller(), id, query }, (Reply::Page(page), _) => page)
+    pub fn explore(&self, id: Id, question: impl Into<Question>) -> Result<Page> {
+        ask!(self, Request::Ask { caller: self.caller(), id, question: question.into() }, (Reply::Page(page), _) => page)
     }
 
     /// Oldest first.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Response, StatusCode};
 use serde::de::DeserializeOwned;
-use spill_proto::{Code, Id, Page, Part, Query, Refusal};
+use spill_proto::{Code, Id, Page, Part, Question, Refusal};
 
 use super::wire::{Action, Asker, Call, MAX_WAIT, PATH, REFUSED};
 use super::{Peer, READ_TIMEOUT};
@@ -62,8 +62,8 @@ impl Remote {
         Ok(Content::Chunks(response.bytes_stream().map_err(io::Error::other).boxed()))
     }
 
-    pub async fn explore(&self, query: Query, url: Option<String>) -> Result<Page, Refusal> {
-        Ok(self.ask(Action::Explore { query, url }, READ_TIMEOUT).await?)
+    pub async fn explore(&self, question: Question, url: Option<String>) -> Result<Page, Refusal> {
+        Ok(self.ask(Action::Ask { question, url }, READ_TIMEOUT).await?)
     }
 
     pub async fn remove(&self) -> Result<(), Refusal> {

@@ -54,7 +54,8 @@ async fn answer(daemon: &Daemon, connection: &Connection, call: Call) -> Result<
         Action::Read { part, range } => {
             connection.body(daemon.read(&found, part, range).await?).into_response()
         }
-        Action::Explore { query, url } => encode(&daemon.explore(&found, query, url).await?),
+        Action::Explore { query, url } => encode(&daemon.explore(&found, query.into(), url).await?),
+        Action::Ask { question, url } => encode(&daemon.explore(&found, question, url).await?),
         Action::Remove => encode(&daemon.remove(&found).await?),
     })
 }

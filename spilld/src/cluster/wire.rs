@@ -1,11 +1,11 @@
-//! What nodes say to each other, in postcard. A change to these types, or to those in them, needs a new path.
+//! What nodes say to each other, in postcard. Any change but a new variant at an enum's end needs a new path.
 
 use std::ops::Range;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use spill_proto::{Id, Part, Query};
+use spill_proto::{Id, Part, Query, Question};
 
 use crate::access::{Scope, Ticket};
 
@@ -41,10 +41,15 @@ pub enum Action {
         part: Part,
         range: Range<u64>,
     },
-    /// Gives a `Page`.
+    /// As `Ask`, in the form of the socket's protocol 1.
     Explore {
         query: Query,
         url: Option<String>,
     },
     Remove,
+    /// Gives a `Page`.
+    Ask {
+        question: Question,
+        url: Option<String>,
+    },
 }

@@ -15,7 +15,7 @@ use axum::http::{HeaderName, Method, StatusCode, Version};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::stream;
-use spill_proto::{Code, Format, Op, Part, Query};
+use spill_proto::{Code, Format, Operation, Part, Question};
 
 use super::follow::follow;
 use super::range::Wanted;
@@ -97,10 +97,11 @@ impl Site {
             return format;
         }
         // `stat` would parse all of a JSON result first. `read` looks only at its start, but refuses binary content.
-        let ask =
-            |op| self.daemon.explore(found, Query { max_bytes: Query::MIN_BYTES, ..Query::new(op) }, None);
-        let page = match ask(Op::Read { line_offset: 0, jq: None }).await {
-            Err(refusal) if refusal.code == Code::BadArgument => ask(Op::Stat).await,
+        let ask = |op| {
+            self.daemon.explore(found, Question { max_bytes: Question::MIN_BYTES, ..Question::new(op) }, None)
+        };
+        let page = match ask(Operation::Read { line_offset: 0 }).await {
+            Err(refusal) if refusal.code == Code::BadArgument => ask(Operation::Stat).await,
             page => page,
         };
         let Ok(page) = page else {

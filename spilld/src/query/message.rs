@@ -1,14 +1,21 @@
 //! What the daemon and a worker say to each other. Both are the same executable, so there is no version.
 
 use serde::{Deserialize, Serialize};
-use spill_proto::{Code, Id, Info, Page, Query, Refusal, frame};
+use spill_proto::{Code, Id, Info, Page, Question, Refusal, frame};
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// Comes with the result's descriptor, and gets an [`Answer`].
-    Run(Box<(Info, Query)>),
+    /// Comes with the descriptors of the result and of the other one, and gets an [`Answer`].
+    Run(Box<Job>),
     /// Gets no answer.
     Forget(Id),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub info: Info,
+    pub other: Option<Info>,
+    pub question: Question,
 }
 
 impl Order {

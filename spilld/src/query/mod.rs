@@ -19,9 +19,9 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use spill_proto::{Code, Id, Info, Op, Page, Query, Refusal};
+use spill_proto::{Code, Id, Info, Page, Question, Refusal};
 
-use self::message::Order;
+use self::message::{Job, Order};
 use self::pool::Pool;
 use self::process::Failure;
 use self::turns::{Turns, Weight};
@@ -30,6 +30,12 @@ pub use self::worker::worker_main;
 /// Long enough for two rounds of queries that each run into their time limit.
 const MAX_WAIT: Duration = Duration::from_secs(12);
 const MIN_WORKERS: usize = 16;
+
+/// A result, opened for reading.
+pub struct Stored {
+    pub file: OwnedFd,
+    pub info: Info,
+}
 
 /// The daemon's workers. Clones share them, and they end with the last clone.
 #[derive(Clone)]
@@ -51,19 +57,34 @@ impl Workers {
         Self { turns: Turns::new(capacity), pool: Pool::new(capacity) }
     }
 
-    /// Answers a query on the read-only `file`. Dropping the future stops the query.
-    pub async fn run(&self, uid: u32, file: OwnedFd, info: Info, query: Query) -> Result<Page, Refusal> {
-        let (id, size, weight) = (info.id, info.size, weight(&query.op));
-        let order = Order::Run(Box::new((info, query))).packet()?;
+    /// `other` is the result that the question names beside `stored`. Dropping the future stops the work.
+    pub async fn run(
+        &self,
+        uid: u32,
+        stored: Stored,
+        other: Option<Stored>,
+        question: Question,
+    ) -> Result<Page, Refusal> {
+        let both = || [Some(&stored), other.as_ref()].into_iter().flatten();
+        let ids: Vec<_> = both().map(|result| result.info.id).collect();
+        let files: Vec<_> = both().map(|result| result.file.as_fd()).collect();
+        let size = both().map(|result| result.info.size).sum();
+        let weight = if question.jq.is_some() { Weight::Program } else { Weight::Scan };
+        let job = Job {
+            info: stored.info.clone(),
+            other: other.as_ref().map(|other| other.info.clone()),
+            question,
+        };
+        let order = Order::Run(Box::new(job)).packet()?;
         let _turn = tokio::time::timeout(MAX_WAIT, self.turns.take(uid, weight)).await.map_err(|_| {
             Code::Limit.because("too many queries are running. Wait for the others to end, then try again.")
         })?;
         loop {
-            let lease = self.pool.lease(uid, id).map_err(|error| {
+            let lease = self.pool.lease(uid, &ids).map_err(|error| {
                 tracing::warn!(%error, "cannot start a query worker");
                 Code::Unavailable.because(format!("cannot start a query worker: {error}. Try again later."))
             })?;
-            match lease.process.ask(&order, file.as_fd(), size).await {
+            match lease.process.ask(&order, &files, size).await {
                 Ok(answer) => {
                     lease.give_back(&answer.dropped);
                     return answer.result;
@@ -86,13 +107,6 @@ impl Workers {
             let pool = Arc::clone(&self.pool);
             tokio::spawn(async move { pool.add_spare(uid) });
         }
-    }
-}
-
-fn weight(op: &Op) -> Weight {
-    match op {
-        Op::Jq { .. } | Op::Read { jq: Some(_), .. } | Op::Grep { jq: Some(_), .. } => Weight::Program,
-        Op::Stat | Op::Schema { .. } | Op::Read { .. } | Op::Grep { .. } => Weight::Scan,
     }
 }
 

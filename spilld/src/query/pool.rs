@@ -51,12 +51,12 @@ impl Pool {
         Arc::new(Self { capacity, slots: Mutex::default() })
     }
 
-    /// Prefers the worker that has `id` warm, then the one used last, so that the others can idle out.
+    /// Prefers the worker that has the first of `ids` warm, then the one used last, so that the others can idle out.
     /// The caller holds a turn, so a full pool has an idle worker to make way.
-    pub fn lease(self: &Arc<Self>, uid: u32, id: Id) -> io::Result<Lease<'_>> {
+    pub fn lease(self: &Arc<Self>, uid: u32, ids: &[Id]) -> io::Result<Lease<'_>> {
         let mut slots = lock(&self.slots);
         let free = slots.iter().enumerate().filter(|(_, slot)| slot.is_free_for(uid));
-        let best = free.max_by_key(|(_, slot)| (slot.warm.contains(&id), slot.idle_since));
+        let best = free.max_by_key(|(_, slot)| (slot.warm.contains(&ids[0]), slot.idle_since));
         let (place, reused) = match best {
             Some((place, _)) => (place, true),
             None => {
@@ -71,9 +71,9 @@ impl Pool {
         };
         let slot = &mut slots[place];
         slot.idle_since = None;
-        if !slot.warm.contains(&id) {
-            slot.warm.push(id);
-        }
+        slot.warm.retain(|id| !ids.contains(id));
+        slot.warm.extend(ids);
+        slot.warm.dedup();
         Ok(Lease { pool: self, process: Arc::clone(&slot.process), reused, given_back: false })
     }
 

@@ -74,12 +74,12 @@ impl Process {
     }
 
     /// After a failure the process must be dropped.
-    pub async fn ask(&self, order: &[u8], file: BorrowedFd<'_>, size: u64) -> Result<Answer, Failure> {
+    pub async fn ask(&self, order: &[u8], files: &[BorrowedFd<'_>], size: u64) -> Result<Answer, Failure> {
         let session = &mut *self.session.lock().await;
         let memory = size.saturating_mul(MEMORY_PER_BYTE).max(MIN_MEMORY);
         let exchange = async {
             session.cap_memory(memory)?;
-            self.send(order, file).await?;
+            self.send(order, files).await?;
             self.receive(&mut session.packet).await
         };
         let error = match timeout(MAX_TIME, exchange).await {
@@ -99,10 +99,10 @@ impl Process {
         Err(if unread { Failure::Unread(refusal) } else { Failure::Stopped(refusal) })
     }
 
-    async fn send(&self, order: &[u8], file: BorrowedFd<'_>) -> io::Result<usize> {
-        let mut space = [0; rustix::cmsg_space!(ScmRights(1))];
+    async fn send(&self, order: &[u8], files: &[BorrowedFd<'_>]) -> io::Result<usize> {
+        let mut space = [0; rustix::cmsg_space!(ScmRights(2))];
         let mut control = AncillaryMessageWriter::new(&mut space);
-        control.add_fds([file])?;
+        control.add_fds(files.iter().copied())?;
         self.socket.send_with_ancillary(order, &mut control).await
     }
 
@@ -154,6 +154,9 @@ fn cause_of_death(status: ExitStatus, memory: u64) -> Refusal {
         Some(libc::SIGKILL) => Code::Limit.because(
             "the query was killed, most likely because the machine ran out of memory. Try one that builds less.",
         ),
+        // It read a mapped file that had been emptied.
+        Some(libc::SIGBUS) => Code::Evicted
+            .because("the result was removed from the store; run the tool that produced it again"),
         Some(libc::SIGSEGV) => Code::Limit.because(
             "the query recursed too deeply. Give the recursion an end, or use reduce, foreach or limit(n; f).",
         ),

@@ -1,13 +1,15 @@
 //! The results that a worker keeps open, with their indexes.
 
 use std::any::Any;
+use std::io;
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use rustix::io::Errno;
 use spill_explore::Document;
-use spill_proto::{Code, Id, Info, Query, Refusal};
+use spill_proto::{Code, Id, Refusal};
 
-use super::message::Answer;
+use super::message::{Answer, Job};
 
 /// The result that was queried last stays even if it alone is larger.
 pub const MAX_BYTES: usize = 256 << 20;
@@ -21,33 +23,50 @@ struct Entry {
     id: Id,
     /// The document holds its file open, so this number cannot pass to another.
     inode: u64,
+    deleted: bool,
     document: Document,
 }
 
 impl Documents {
-    pub fn answer(&mut self, file: OwnedFd, info: &Info, query: &Query) -> Answer {
-        let id = info.id;
-        let stat = match rustix::fs::fstat(&file) {
-            Ok(stat) => stat,
+    /// `files` are those of the job's result and of its other one.
+    pub fn answer(&mut self, job: &Job, files: Vec<OwnedFd>) -> Answer {
+        let ids: Vec<_> =
+            [Some(&job.info), job.other.as_ref()].into_iter().flatten().map(|info| info.id).collect();
+        let mut files = files.into_iter();
+        let opened: io::Result<Vec<_>> = ids.iter().map(|&id| self.open(id, files.next())).collect();
+        let mut entries = match opened {
+            Ok(entries) => entries,
             Err(error) => {
-                self.forget(id);
+                ids.iter().for_each(|&id| self.forget(id));
                 let refusal = Code::Unavailable.because(format!("cannot read the result: {error}"));
-                return Answer { result: Err(refusal), dropped: vec![id] };
+                return Answer { result: Err(refusal), dropped: ids };
             }
         };
-        let warm = self.take(id).filter(|entry| entry.inode == stat.st_ino);
-        let mut entry =
-            warm.unwrap_or_else(|| Entry { id, inode: stat.st_ino, document: Document::new(file.into()) });
         let mut dropped = self.shrink(0);
-        let outcome = catch_unwind(AssertUnwindSafe(|| entry.document.query(info, query)));
-        // The order to forget a result that was deleted while its query waited has already gone by.
-        if outcome.is_ok() && stat.st_nlink > 0 {
-            self.0.push(entry);
-            dropped.extend(self.shrink(1));
-        } else {
-            dropped.push(id);
+        let (own, others) = entries.split_at_mut(1);
+        let other = others.first_mut().map(|entry| &mut entry.document).zip(job.other.as_ref());
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| own[0].document.answer(&job.info, &job.question, other)));
+        for entry in entries.into_iter().rev() {
+            self.forget(entry.id);
+            // The order to forget a result that was deleted while its query waited has already gone by.
+            if outcome.is_ok() && !entry.deleted {
+                self.0.push(entry);
+            } else {
+                dropped.push(entry.id);
+            }
         }
+        dropped.extend(self.shrink(1));
         Answer { result: outcome.unwrap_or_else(|panic| Err(fault(&*panic))), dropped }
+    }
+
+    /// Takes the result out of those kept warm, or opens it afresh.
+    fn open(&mut self, id: Id, file: Option<OwnedFd>) -> io::Result<Entry> {
+        let file = file.ok_or(Errno::MFILE)?;
+        let stat = rustix::fs::fstat(&file)?;
+        let warm = self.take(id).filter(|entry| entry.inode == stat.st_ino);
+        let document = warm.map_or_else(|| Document::new(file.into()), |entry| entry.document);
+        Ok(Entry { id, inode: stat.st_ino, deleted: stat.st_nlink == 0, document })
     }
 
     pub fn forget(&mut self, id: Id) {

@@ -48,11 +48,7 @@ fn serve() -> io::Result<()> {
     loop {
         match receive(&mut packet)? {
             (Order::Forget(id), _) => documents.forget(id),
-            (Order::Run(run), file) => {
-                let (info, query) = *run;
-                let file = file.ok_or(Errno::MFILE)?;
-                send(&documents.answer(file, &info, &query))?;
-            }
+            (Order::Run(job), files) => send(&documents.answer(&job, files))?,
         }
     }
 }
@@ -65,14 +61,14 @@ fn refuse_all(cause: &io::Error) -> io::Result<()> {
     ));
     let mut packet = vec![0; frame::MAX_PACKET];
     loop {
-        if let (Order::Run(run), _) = receive(&mut packet)? {
-            send(&Answer { result: Err(refusal.clone()), dropped: vec![run.0.id] })?;
+        if let (Order::Run(job), _) = receive(&mut packet)? {
+            send(&Answer { result: Err(refusal.clone()), dropped: vec![job.info.id] })?;
         }
     }
 }
 
-fn receive(packet: &mut [u8]) -> io::Result<(Order, Option<OwnedFd>)> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+fn receive(packet: &mut [u8]) -> io::Result<(Order, Vec<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let length = loop {
         match rustix::net::recvmsg(DAEMON, &mut [IoSliceMut::new(packet)], &mut control, RecvFlags::empty()) {
@@ -82,12 +78,12 @@ fn receive(packet: &mut [u8]) -> io::Result<(Order, Option<OwnedFd>)> {
             Err(error) => return Err(error.into()),
         }
     };
-    let file = control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut files) => files.next(),
+    let files = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(files) => Some(files.collect()),
         _ => None,
     });
     let order = frame::Decoder::new(frame::MAX_REQUEST).push(&packet[..length]).map_err(io::Error::other)?;
-    Ok((order.ok_or(io::ErrorKind::InvalidData)?, file))
+    Ok((order.ok_or(io::ErrorKind::InvalidData)?, files.unwrap_or_default()))
 }
 
 fn send(answer: &Answer) -> io::Result<()> {

@@ -5,7 +5,8 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use spill_proto::{
-    Caller, Code, Id, Info, Label, PROTOCOLS, Part, Query, Refusal, Reply, Request, Saving, frame,
+    Caller, Code, Id, Info, Label, Operation, PROTOCOLS, Part, Question, Refusal, Reply, Request, Saving,
+    frame,
 };
 
 use super::packets::{PATIENCE, Packets, malformed};
@@ -82,7 +83,8 @@ impl Session {
             }
             request => {
                 let work = async {
-                    if matches!(request, Request::Explore { .. } | Request::List { .. }) {
+                    if matches!(request, Request::Explore { .. } | Request::Ask { .. } | Request::List { .. })
+                    {
                         _room = Some(self.daemon.large_replies.wait_for(self.uid, MAX_LARGE_REPLIES).await);
                     }
                     self.answer(request).await
@@ -124,7 +126,8 @@ impl Session {
             Request::Wait { caller, id, beyond, timeout } => Reply::Info(
                 self.info(&caller, &daemon.wait(&self.find(&caller, id).await?, beyond, timeout).await?),
             ),
-            Request::Explore { caller, id, query } => self.explore(&caller, id, query).await?,
+            Request::Explore { caller, id, query } => self.explore(&caller, id, query.into()).await?,
+            Request::Ask { caller, id, question } => self.explore(&caller, id, question).await?,
             Request::List { caller } => {
                 let settings = daemon.settings();
                 let describe = |record: &Record, expires| Info {
@@ -192,11 +195,13 @@ impl Session {
         Ok(stored)
     }
 
-    async fn explore(&self, caller: &Caller, id: Id, query: Query) -> Result<Reply, Refusal> {
+    async fn explore(&self, caller: &Caller, id: Id, question: Question) -> Result<Reply, Refusal> {
         let found = self.find(caller, id).await?;
         let url = self.daemon.settings().url(caller, &found.snapshot.record);
-        let page = self.daemon.explore(&found, query, url).await?;
-        if let Some(tool) = found.snapshot.record.label.tool.filter(|_| *caller != Caller::Owner) {
+        // A preview is counted with the stub that shows it.
+        let counts = *caller != Caller::Owner && !matches!(question.operation, Operation::Preview { .. });
+        let page = self.daemon.explore(&found, question, url).await?;
+        if let Some(tool) = found.snapshot.record.label.tool.filter(|_| counts) {
             let image_bytes = page.image.as_ref().map_or(0, |image| image.bytes.len().div_ceil(3) * 4);
             let shown_bytes = (page.status.len() + 1 + page.body.len() + image_bytes) as u64;
             self.daemon.store.tally(self.uid, &Saving { tool, shown_bytes, ..Saving::default() });

@@ -1,330 +1,226 @@
-//! One stored result, and what is kept warm about it.
+//! One stored result: which text a question is about, and which operation answers it.
 
 use std::fs::File;
-use std::sync::{Arc, Mutex, PoisonError};
 
-use spill_proto::{Code, Format, Info, Op, Page, Query, Refusal, State};
+use spill_proto::{Code, Format, Info, Operation, Page, Question, Refusal, State};
 
-use super::grep::Search;
-use super::lines::LineIndex;
-use super::page::{PageBuilder, Status, Stop};
-use super::parsed::{self, Parsed, Skipped};
-use super::source::{self, CHUNK, Source};
-use super::{image, read, stat, values};
-use crate::{shape, sniff};
-use spill_jq::Tree;
-use spill_json::parallel;
-use spill_json::{self as json, SyntaxError};
+use super::page::PageBuilder;
+use super::subject::Subject;
+use super::values::{self, Run};
+use super::{image, stat, stored};
+use crate::binary;
+use crate::views::{Misfit, Note, Text, Views};
 
-const MAX_HINT: usize = 400;
-
-/// Answers queries about one stored file.
+/// Answers questions about one stored file, and keeps what later ones can use.
 pub struct Document {
     file: File,
-    lines: LineIndex,
-    /// The start of the file, once a query has needed all of it.
-    bytes: Arc<Vec<u8>>,
-    known: Known,
+    /// The size and state that `content` is of.
+    seen: Option<(u64, State)>,
+    content: Content,
 }
 
-/// What holds only as long as the result stays as it is.
-#[derive(Default)]
-struct Known {
-    size: usize,
-    /// More may come, or should have.
-    partial: bool,
-    /// The format that the start of the content suggests.
-    apparent: Option<Format>,
-    parsed: Option<Result<Parsed, SyntaxError>>,
-    schema: Option<Schema>,
-    search: Option<Search>,
+enum Content {
+    Binary { mime: String, bytes: bytes::Bytes },
+    Text(Box<Textual>),
+}
+
+struct Textual {
+    stored: Subject,
     yielded: Option<Yielded>,
+    outputs: values::Kept,
 }
 
-struct Schema {
-    depth: u32,
-    text: String,
-    format: Format,
-    skipped: Skipped,
-}
-
-/// The text of the last `jq_expr` given to `read` or `grep`.
+/// The text of the last `jq_expr` that another operation was given.
 struct Yielded {
     program: (String, bool),
-    text: Vec<u8>,
+    subject: Subject,
     hint: Option<String>,
-    lines: LineIndex,
-    search: Option<Search>,
 }
 
 impl Document {
-    /// `file` need only be readable with `pread`.
+    /// `file` is mapped. If it is truncated during a question, the process gets `SIGBUS`.
     pub fn new(file: File) -> Self {
-        Self { file, lines: LineIndex::default(), bytes: Arc::default(), known: Known::default() }
+        Self {
+            file,
+            seen: None,
+            content: Content::Binary { mime: String::new(), bytes: bytes::Bytes::new() },
+        }
     }
 
-    /// Roughly, the bytes kept for later queries.
+    /// Roughly, the bytes kept for later questions. The mapped file does not count.
     pub fn memory(&self) -> usize {
-        let Known { schema, search, yielded, .. } = &self.known;
-        let of_search = |search: &Option<Search>| search.as_ref().map_or(0, Search::memory);
-        self.bytes.capacity()
-            + self.lines.memory()
-            + self.known.tree().map_or(0, Tree::memory)
-            + schema.as_ref().map_or(0, |schema| schema.text.capacity())
-            + of_search(search)
-            + yielded.as_ref().map_or(0, |yielded| {
-                yielded.text.capacity() + yielded.lines.memory() + of_search(&yielded.search)
-            })
+        let Content::Text(text) = &self.content else { return 0 };
+        let of_yielded = |yielded: &Yielded| yielded.subject.memory() + yielded.subject.views.text.len();
+        text.stored.memory() + text.outputs.memory() + text.yielded.as_ref().map_or(0, of_yielded)
     }
 
-    /// One page of the answer.
+    /// One page of the answer. `other` is the result that [`Question::other`] names.
     ///
-    /// If no format is declared, a plain `read` or `grep` reports the one that the first 64 KiB suggest,
-    /// until another query has looked at all of the content.
-    pub fn query(&mut self, info: &Info, query: &Query) -> Result<Page, Refusal> {
+    /// If no format is declared, a plain `read` or `grep` reports the one that the start suggests, until another
+    /// question has looked at all of the content.
+    pub fn answer(
+        &mut self,
+        info: &Info,
+        question: &Question,
+        other: Option<(&mut Self, &Info)>,
+    ) -> Result<Page, Refusal> {
+        super::fit::check(question)?;
         self.refresh(info)?;
-        let format = self.format(info)?;
-        match (&query.op, &format) {
-            (Op::Stat, Format::Binary { .. }) => Ok(stat::stat(info, query, format, None)),
-            (Op::Stat, _) => {
-                if info.label.format.is_none() && format != Format::Text {
-                    self.parse()?;
-                }
-                let lines = self.lines.count(Source::File(&self.file, self.known.size))?;
-                Ok(stat::stat(info, query, self.format(info)?, Some(lines)))
+        let other =
+            other.map(|(document, info)| Ok::<_, Refusal>((document.textual(info)?, info))).transpose()?;
+        match (&mut self.content, &question.operation) {
+            (Content::Text(text), _) => text.answer(info, question, other),
+            (Content::Binary { mime, .. }, Operation::Stat) => {
+                Ok(stat::stat(info, question, Format::Binary { mime: mime.clone() }, None))
             }
-            (Op::Read { jq: None, .. }, Format::Binary { mime })
-                if image::is_shown(mime) && query.max_image_bytes > 0 =>
+            (Content::Binary { mime, bytes }, &Operation::Preview { budget }) => {
+                Ok(stat::preview(binary::preview(mime, bytes.len(), budget as usize), None))
+            }
+            (Content::Binary { mime, bytes }, Operation::Read { .. })
+                if image::is_shown(mime) && question.max_image_bytes > 0 && question.jq.is_none() =>
             {
-                image::read(PageBuilder::new(info, query, format), &self.source().owned(0..self.known.size)?)
+                image::read(PageBuilder::new(info, question, Format::Binary { mime: mime.clone() }), bytes)
             }
-            (_, Format::Binary { mime }) => Err(refuse_binary(info, mime)),
-            (Op::Read { line_offset, jq: None }, _) => {
-                let by_record = format == Format::Jsonl;
-                let mut page = PageBuilder::new(info, query, format);
-                let source = finished_part(Source::File(&self.file, self.known.size), by_record, &mut page)?;
-                read::read(page, source, &mut self.lines, *line_offset)
-            }
-            (Op::Grep { pattern, context, jq: None }, _) => {
-                self.grep(PageBuilder::new(info, query, format), pattern, *context)
-            }
-            (Op::Read { line_offset, jq: Some(program) }, _) => {
-                let (page, yielded) = self.yielded(info, query, program)?;
-                read::read(page, Source::Memory(&yielded.text), &mut yielded.lines, *line_offset)
-            }
-            (Op::Grep { pattern, context, jq: Some(program) }, _) => {
-                let (page, yielded) = self.yielded(info, query, program)?;
-                let source = Source::Memory(&yielded.text);
-                Search::reuse(&mut yielded.search, source, pattern, false)?.page(page, source, *context, None)
-            }
-            (Op::Schema { depth }, _) => self.schema(info, query, *depth),
-            (Op::Jq { program }, _) => {
-                let (page, tree) = self.json_page(info, query)?;
-                values::page(page, tree, program)
-            }
+            (Content::Binary { mime, .. }, _) => Err(binary::refusal(info, mime)),
+        }
+    }
+
+    fn textual(&mut self, info: &Info) -> Result<&mut Textual, Refusal> {
+        self.refresh(info)?;
+        match &mut self.content {
+            Content::Text(text) => Ok(text),
+            Content::Binary { mime, .. } => Err(binary::refusal(info, mime)),
         }
     }
 
     /// Drops what a change has outdated, and notices a file that was emptied.
     fn refresh(&mut self, info: &Info) -> Result<(), Refusal> {
-        let size = usize::try_from(info.size)
-            .map_err(|_| Code::Limit.because("the result is too large to explore"))?;
-        let partial = info.state != State::Complete;
-        // A writer with a seekable file may have changed what was read while it ran.
-        if size < self.known.size || partial != self.known.partial {
-            (self.lines, self.bytes) = Default::default();
+        stored::check_length(&self.file, info.size)?;
+        let now = Some((info.size, info.state.clone()));
+        if self.seen == now {
+            return Ok(());
         }
-        if (size, partial) != (self.known.size, self.known.partial) {
-            self.known = Known { size, partial, ..Known::default() };
-        }
-        size.checked_sub(1).map_or(Ok(()), |last| source::fill(&self.file, last, &mut [0]))
-    }
-
-    /// The best that is known without reading more than the start.
-    fn format(&mut self, info: &Info) -> Result<Format, Refusal> {
-        match (&info.label.format, &self.known.parsed, &self.known.apparent) {
-            (Some(format), ..) | (_, None, Some(format)) => return Ok(format.clone()),
-            (_, Some(parsed), _) => {
-                return Ok(parsed.as_ref().map_or(Format::Text, |found| found.format(None)));
+        let bytes = stored::map(&self.file, info.size)?;
+        self.content = match binary::mime(&bytes, info.label.format.as_ref()) {
+            Some(mime) => Content::Binary { mime, bytes },
+            None => {
+                let stored = Subject::new(Text::new(bytes, info.state != State::Complete));
+                Content::Text(Box::new(Textual { stored, yielded: None, outputs: values::Kept::default() }))
             }
-            _ => {}
+        };
+        self.seen = now;
+        Ok(())
+    }
+}
+
+impl Textual {
+    fn answer(
+        &mut self,
+        info: &Info,
+        question: &Question,
+        other: Option<(&mut Self, &Info)>,
+    ) -> Result<Page, Refusal> {
+        let views = &self.stored.views;
+        if question.jq.is_some() || matches!(question.operation, Operation::Stat | Operation::Schema { .. }) {
+            views.kind();
         }
-        let mut buffer = Vec::new();
-        let head = Source::File(&self.file, self.known.size).read(0..sniff::HEAD, &mut buffer)?;
-        let format = sniff::binary(head).unwrap_or_else(|| {
-            let growing = self.known.partial || head.len() < self.known.size;
-            let found = sniff::find_json(head, growing, |range| Ok(((), json::scan(&head[range], &mut ())?)));
-            found.map_or(Format::Text, |found| found.format(None))
+        let format = || info.label.format.clone().unwrap_or_else(|| views.likely_format());
+        let mut page = match question.operation {
+            Operation::Stat => {
+                let lines = self.stored.lines.count(&views.text);
+                return Ok(stat::stat(info, question, format(), Some((views.kind().name, lines))));
+            }
+            Operation::Preview { budget } => {
+                let mut preview = views.preview(budget as usize);
+                preview.format = info.label.format.clone().unwrap_or(preview.format);
+                let lines = self.stored.lines.count(&views.text);
+                return Ok(stat::preview(preview, Some((views.likely_kind().name, lines))));
+            }
+            _ => PageBuilder::new(info, question, format()),
+        };
+        let other = other.map(|(other, info)| {
+            if info.state != State::Complete {
+                page.note("other_status", format_args!("\"{}\"", info.state));
+            }
+            other
         });
-        Ok(self.known.apparent.insert(format).clone())
-    }
-
-    fn load(&mut self) -> Result<(), Refusal> {
-        let (loaded, size) = (self.bytes.len(), self.known.size);
-        if loaded < size {
-            let mut bytes = vec![0; size];
-            bytes[..loaded].copy_from_slice(&self.bytes);
-            let pieces: Vec<_> = bytes[loaded..].chunks_mut(16 * CHUNK).map(Mutex::new).collect();
-            let fill = |(): &mut (), piece: usize| {
-                let mut buffer = pieces[piece].lock().unwrap_or_else(PoisonError::into_inner);
-                source::fill(&self.file, loaded + piece * 16 * CHUNK, &mut buffer)
-            };
-            parallel::map(pieces.len(), size - loaded, fill).into_iter().collect::<Result<(), _>>()?;
-            self.bytes = Arc::new(bytes);
+        if !matches!(question.operation, Operation::Read { .. }) {
+            page.report(views.text.garbled().as_slice());
         }
-        Ok(())
+        match &question.operation {
+            Operation::Jq => {
+                let run = run(views, other.map(|other| &other.stored.views), &mut page)?;
+                values::page(page, &run, &mut self.outputs)
+            }
+            Operation::Diff { .. } => {
+                let earlier = other.ok_or_else(|| Code::BadArgument.because("diff needs `other`"))?;
+                let earlier = earlier.subject(None, &mut PageBuilder::new(info, question, Format::Text))?;
+                self.subject(None, &mut page)?.diff(page, &earlier.views)
+            }
+            operation => {
+                let subject = self.subject(other.map(|other| &other.stored.views), &mut page)?;
+                match operation {
+                    Operation::Read { line_offset } => subject.read(page, *line_offset),
+                    Operation::Grep(grep) => subject.grep(page, grep),
+                    Operation::Search { query } => subject.search(page, query),
+                    Operation::Outline { depth } => subject.outline(page, *depth),
+                    Operation::Schema { depth } => subject.schema(page, *depth),
+                    Operation::Stat | Operation::Preview { .. } | Operation::Jq | Operation::Diff { .. } => {
+                        unreachable!("answered above")
+                    }
+                }
+            }
+        }
     }
 
-    fn parse(&mut self) -> Result<(), Refusal> {
-        self.load()?;
-        self.known.parsed.get_or_insert_with(|| parsed::parse(&self.bytes, self.known.partial));
-        Ok(())
-    }
-
-    /// A page that already reports what is not part of the JSON, and the JSON.
-    fn json_page<'a>(
-        &mut self,
-        info: &'a Info,
-        query: &'a Query,
-    ) -> Result<(PageBuilder<'a>, &Tree), Refusal> {
-        self.load()?;
-        refuse_declared_text(info, &self.bytes)?;
-        let parsed = self.known.parsed.get_or_insert_with(|| parsed::parse(&self.bytes, self.known.partial));
-        let found = parsed.as_ref().map_err(|fault| parsed::not_json(&self.bytes, fault))?;
-        refuse_valueless(info, found.values)?;
-        let mut page = PageBuilder::new(info, query, found.format(info.label.format.as_ref()));
-        Skipped::around(found, &self.bytes).report(&mut page);
-        Ok((page, found.parsed.as_ref().map_err(Refusal::clone)?))
-    }
-
-    fn yielded<'a>(
-        &mut self,
-        info: &'a Info,
-        query: &'a Query,
-        program: &str,
-    ) -> Result<(PageBuilder<'a>, &mut Yielded), Refusal> {
-        let program = (program.to_owned(), query.slurp);
-        let kept = self.known.yielded.take().filter(|kept| kept.program == program);
-        let (mut page, tree) = self.json_page(info, query)?;
-        let yielded = match kept {
+    /// The stored text, or the one that the question's program yields.
+    fn subject(&mut self, other: Option<&Views>, page: &mut PageBuilder) -> Result<&mut Subject, Refusal> {
+        if page.question.jq.is_none() {
+            return Ok(&mut self.stored);
+        }
+        let run = run(&self.stored.views, other, page)?;
+        let program = (run.program.to_owned(), run.slurp);
+        let reusable = self.yielded.take().filter(|kept| kept.program == program && other.is_none());
+        let yielded = match reusable {
             Some(kept) => kept,
             None => {
-                let (text, hint) = values::text(tree, &program.0, query.slurp)?;
-                Yielded { program, text, hint, lines: LineIndex::default(), search: None }
+                let (text, hint) = values::text(&run)?;
+                Yielded { program, subject: Subject::new(Text::new(text, false)), hint }
             }
         };
-        if let Some(hint) = &yielded.hint {
-            page.note_text("hint", hint.as_bytes(), MAX_HINT);
-        }
-        Ok((page, self.known.yielded.insert(yielded)))
+        page.report(yielded.hint.clone().map(|hint| Note::Text("hint", hint)).as_slice());
+        Ok(&mut self.yielded.insert(yielded).subject)
     }
+}
 
-    fn grep(&mut self, mut page: PageBuilder, pattern: &str, context: u32) -> Result<Page, Refusal> {
-        let (size, is_json) = (self.known.size, self.format(page.info)? != Format::Text);
-        // A line is searched in one piece, so memory for a giant one is better kept than taken each time.
-        if size > CHUNK && self.bytes.len() < size && self.known.search.is_none() {
-            let middle = Source::File(&self.file, size).next_line(size / 2, &mut Vec::new())?;
-            if middle - size / 2 > size / 8 {
-                self.load()?;
+/// The question's program with its inputs. The page reports how those differ from the text.
+fn run<'a, 'page: 'a>(
+    views: &'a Views,
+    other: Option<&'a Views>,
+    page: &mut PageBuilder<'page>,
+) -> Result<Run<'a>, Refusal> {
+    let input = views.input();
+    page.report(&input.notes);
+    let mut misfit = None;
+    for views in [Some(views), other].into_iter().flatten().filter(|views| views.kind().data.is_none()) {
+        match views.misfit() {
+            Some((kind, Misfit::Limit(cause))) => {
+                return Err(
+                    Code::Limit.because(format!("this {kind} cannot be read: {cause}; use read or grep"))
+                );
             }
-        }
-        let mut kept = self.known.search.take();
-        let length = finished_part(self.source(), true, &mut page)?.len();
-        let search = Search::reuse(&mut kept, self.source().cut(length), pattern, is_json)?;
-        if is_json && search.has_windows() {
-            self.parse()?;
-        }
-        let page = search.page(
-            page,
-            self.source().cut(length),
-            context,
-            self.known.parsed.as_ref().and_then(|parsed| parsed.as_ref().ok()).filter(|_| is_json),
-        );
-        self.known.search = kept;
-        page
-    }
-
-    fn source(&self) -> Source<'_> {
-        if self.bytes.len() == self.known.size {
-            Source::Memory(&self.bytes)
-        } else {
-            Source::File(&self.file, self.known.size)
+            Some((kind, Misfit::Syntax(cause))) => misfit = misfit.or(Some(format!("not {kind}: {cause}"))),
+            None => {}
         }
     }
-
-    fn schema(&mut self, info: &Info, query: &Query, depth: u32) -> Result<Page, Refusal> {
-        let depth = if depth == 0 { Op::DEFAULT_DEPTH } else { depth };
-        let schema = match self.known.schema.take().filter(|kept| kept.depth == depth) {
-            Some(kept) => kept,
-            None => {
-                self.load()?;
-                refuse_declared_text(info, &self.bytes)?;
-                let found = shape::find(&self.bytes, self.known.partial)
-                    .map_err(|fault| parsed::not_json(&self.bytes, &fault))?;
-                let (format, skipped) =
-                    (found.format(info.label.format.as_ref()), Skipped::around(&found, &self.bytes));
-                refuse_valueless(info, found.values)?;
-                Schema { depth, text: shape::to_depth(&found.parsed, depth as usize), format, skipped }
-            }
-        };
-        let schema = self.known.schema.insert(schema);
-        let mut page = PageBuilder::new(info, query, schema.format.clone());
-        schema.skipped.report(&mut page);
-        let [first, mut sent] = page.cursor()?.unwrap_or_default();
-        let mut rows = schema.text.split_inclusive('\n').enumerate().skip(first);
-        let position =
-            rows.find(|(_, row)| !page.push(row.as_bytes(), &mut sent)).map(|(row, _)| [row, sent]);
-        Ok(page.finish(Status::default(), position.as_ref().map(|position| (Stop::Budget, &position[..]))))
-    }
-}
-
-impl Known {
-    fn tree(&self) -> Option<&Tree> {
-        self.parsed.as_ref()?.as_ref().ok()?.parsed.as_ref().ok()
-    }
-}
-
-/// With `by_line`, withholds a last line that is still being written, and says so.
-fn finished_part<'a>(
-    source: Source<'a>,
-    by_line: bool,
-    page: &mut PageBuilder,
-) -> Result<Source<'a>, Refusal> {
-    let finished = if by_line && page.is_growing() { source.whole_lines()? } else { source };
-    if finished.len() < source.len() {
-        page.note("withheld_bytes", source.len() - finished.len());
-    }
-    Ok(finished)
-}
-
-fn refuse_binary(info: &Info, mime: &str) -> Refusal {
-    let advice = match mime.split_once("charset=") {
-        Some((_, charset @ ("utf-16" | "utf-32"))) => {
-            format!("store it again as UTF-8: `spill cat {} | iconv -f {charset} | spill put`", info.id)
-        }
-        _ => format!("get its bytes with `spill cat {}`", info.id),
-    };
-    Code::BadArgument
-        .because(format!("this result is binary ({mime}, {} bytes), not UTF-8 text; {advice}", info.size))
-}
-
-/// If it is not JSON either, where it fails says more than its label does.
-fn refuse_declared_text(info: &Info, bytes: &[u8]) -> Result<(), Refusal> {
-    if info.label.format != Some(Format::Text) {
-        return Ok(());
-    }
-    Err(match sniff::find_json(bytes, false, |range| Ok(((), json::scan(&bytes[range], &mut ())?))) {
-        Ok(_) => Code::BadArgument
-            .because("this result was stored as text, not JSON; use read or grep, without jq_expr"),
-        Err(fault) => parsed::not_json(bytes, &fault),
+    page.report(misfit.clone().map(|cause| Note::Text("not_data", cause)).as_slice());
+    let question = page.question;
+    Ok(Run {
+        program: question.jq.as_deref().unwrap_or_default(),
+        slurp: question.slurp,
+        input,
+        other: other.map(Views::input),
+        is_lines: views.kind().data.is_none(),
+        misfit,
     })
-}
-
-fn refuse_valueless(info: &Info, values: usize) -> Result<(), Refusal> {
-    match &info.state {
-        State::Failed { .. } if values == 0 => Err(Code::BadArgument.because(
-            "writing this result failed before its first JSON value was whole; use read or grep, without jq_expr",
-        )),
-        _ => Ok(()),
-    }
 }

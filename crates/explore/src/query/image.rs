@@ -21,7 +21,7 @@ pub fn is_shown(mime: &str) -> bool {
 }
 
 pub fn read(page: PageBuilder, bytes: &[u8]) -> Result<Page, Refusal> {
-    let most = usize::try_from(page.query.max_image_bytes / 4 * 3).unwrap_or(usize::MAX);
+    let most = usize::try_from(page.question.max_image_bytes / 4 * 3).unwrap_or(usize::MAX);
     let (image, (width, height), shown) =
         fit(bytes, most).map_err(|error| refusal(page.info, &error))?.ok_or_else(|| {
             Code::Limit.because(format!(

@@ -1,18 +1,26 @@
 //! Finds a line by its number.
 
-use spill_proto::Refusal;
+use std::ops::Range;
 
-use super::source::{CHUNK, Source};
 use spill_json::parallel;
+use spill_proto::{Code, Lines, Refusal};
 
-/// A look-up reads this much.
+/// A look-up scans this much.
 const BLOCK: usize = 4 << 10;
-/// The first extension covers this much, and each later one four times what is covered.
-const FIRST_STEP: usize = 4 * CHUNK;
+/// One thread takes this much at a time.
+const STRETCH: usize = 64 * BLOCK;
 
-/// For each whole block seen so far, the line breaks up to its end. It stays right while a result grows.
+/// For each whole block seen so far, the line breaks up to its end.
 #[derive(Default)]
 pub struct LineIndex(Vec<usize>);
+
+/// The whole lines that a question is about.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Window {
+    pub bytes: Range<usize>,
+    /// Their indexes, from 0. It ends at `usize::MAX` if no last line was asked for.
+    pub lines: Range<usize>,
+}
 
 impl LineIndex {
     pub fn memory(&self) -> usize {
@@ -20,42 +28,51 @@ impl LineIndex {
     }
 
     /// The number of lines. The last need not end in a line break.
-    pub fn count(&mut self, source: Source) -> Result<usize, Refusal> {
-        self.extend(source, source.len())?;
-        let (blocks, mut buffer) = (source.len() / BLOCK, Vec::new());
-        let rest =
-            memchr::memchr_iter(b'\n', source.read(blocks * BLOCK..source.len(), &mut buffer)?).count();
-        let last = source.read(source.len().saturating_sub(1)..source.len(), &mut buffer)?;
-        Ok(self.before(blocks) + rest + usize::from(!matches!(last, [] | [b'\n'])))
+    pub fn count(&mut self, text: &[u8]) -> usize {
+        self.extend(text, text.len());
+        let blocks = text.len() / BLOCK;
+        let rest = memchr::memchr_iter(b'\n', &text[blocks * BLOCK..]).count();
+        self.before(blocks) + rest + usize::from(!matches!(text, [] | [.., b'\n']))
     }
 
     /// Where the line with this index starts, if so many line breaks exist.
-    pub fn start_of(&mut self, source: Source, line: usize) -> Result<Option<usize>, Refusal> {
-        let Some(earlier_breaks) = line.checked_sub(1) else { return Ok(Some(0)) };
-        while self.before(self.0.len()) < line && self.0.len() < source.len() / BLOCK {
-            self.extend(source, FIRST_STEP.max(4 * self.0.len() * BLOCK))?;
+    pub fn start_of(&mut self, text: &[u8], line: usize) -> Option<usize> {
+        let Some(earlier_breaks) = line.checked_sub(1) else { return Some(0) };
+        while self.before(self.0.len()) < line && self.0.len() < text.len() / BLOCK {
+            self.extend(text, STRETCH.max(4 * self.0.len() * BLOCK));
         }
         let block = self.0.partition_point(|&breaks| breaks < line);
-        let mut buffer = Vec::new();
-        let bytes = source.read(block * BLOCK..(block + 1) * BLOCK, &mut buffer)?;
+        let bytes = text.get(block * BLOCK..text.len().min((block + 1) * BLOCK))?;
         let found = memchr::memchr_iter(b'\n', bytes).nth(earlier_breaks - self.before(block));
-        Ok(found.map(|at| block * BLOCK + at + 1))
+        found.map(|at| block * BLOCK + at + 1)
+    }
+
+    pub fn window(&mut self, text: &[u8], lines: Option<Lines>) -> Result<Window, Refusal> {
+        let Some(Lines { first, last }) = lines else {
+            return Ok(Window { bytes: 0..text.len(), lines: 0..usize::MAX });
+        };
+        let index = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
+        let lines = index(first.saturating_sub(1))..last.map_or(usize::MAX, |last| index(last.max(first)));
+        let Some(start) = self.start_of(text, lines.start).filter(|&start| start < text.len()) else {
+            let count = self.count(text);
+            return Err(Code::BadArgument.because(format!("there is no line {first}: the text has {count}")));
+        };
+        let end = last.and_then(|_| self.start_of(text, lines.end)).unwrap_or(text.len());
+        Ok(Window { bytes: start..end, lines })
     }
 
     fn before(&self, block: usize) -> usize {
         block.checked_sub(1).map_or(0, |last| self.0[last])
     }
 
-    fn extend(&mut self, source: Source, until: usize) -> Result<(), Refusal> {
-        let (start, end) = (self.0.len() * BLOCK, until.min(source.len()) / BLOCK * BLOCK);
-        let length = end.saturating_sub(start);
-        let chunks = parallel::map(length.div_ceil(CHUNK), length, |buffer, chunk| {
-            let bytes = source.read(start + chunk * CHUNK..end.min(start + (chunk + 1) * CHUNK), buffer)?;
-            Ok(bytes.chunks(BLOCK).map(|block| memchr::memchr_iter(b'\n', block).count()).collect::<Vec<_>>())
+    fn extend(&mut self, text: &[u8], until: usize) {
+        let new = text.get(self.0.len() * BLOCK..until.min(text.len()) / BLOCK * BLOCK).unwrap_or_default();
+        let stretches = parallel::map(new.len().div_ceil(STRETCH), new.len(), |(), stretch| {
+            let blocks = new[stretch * STRETCH..].chunks(BLOCK).take(STRETCH / BLOCK);
+            blocks.map(|block| memchr::memchr_iter(b'\n', block).count()).collect::<Vec<_>>()
         });
-        for breaks in chunks.into_iter().collect::<Result<Vec<_>, Refusal>>()?.into_iter().flatten() {
+        for breaks in stretches.into_iter().flatten() {
             self.0.push(self.before(self.0.len()) + breaks);
         }
-        Ok(())
     }
 }

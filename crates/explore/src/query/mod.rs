@@ -1,18 +1,25 @@
 //! The explore operations on a stored result.
 //!
-//! A [`Document`] keeps what is worth keeping between queries. The operations read through a
-//! [`source`], fill a [`page`], and say where they stopped with a [`cursor`].
+//! A [`Document`] picks the [`subject`] of a question: the stored text, or what a jq program makes of it. The
+//! operations fill a [`page`], and say where they stopped with a [`cursor`].
 
 mod cursor;
 mod document;
+mod fit;
 mod grep;
 mod image;
 mod lines;
+mod listing;
+mod outline;
 mod page;
-mod parsed;
+mod passages;
+mod places;
 mod read;
-mod source;
 mod stat;
+mod stored;
+mod subject;
 mod values;
 
 pub use document::Document;
+pub use image::is_shown as is_shown_image;
+pub use listing::Listing;

@@ -2,10 +2,11 @@
 
 use std::fmt::{Display, Write};
 
-use spill_proto::{Format, Info, Page, Query, State};
+use spill_proto::{Format, Info, Page, Question, State};
 
 use super::cursor;
 use crate::budget::{Room, boundary, cost, quote};
+use crate::views::Note;
 
 /// Kept for the line break and for the fields that are known only once the body is: counts, flags, the cursor.
 const CLOSING_FIELDS: usize = 150;
@@ -14,6 +15,7 @@ const CLOSING_QUOTES: usize = 16;
 /// All notes together take no more than this share of the budget, in eighths.
 const NOTES_SHARE: usize = 4;
 const MAX_REASON: usize = 160;
+const MAX_NOTE: usize = 400;
 
 /// The fields of a status line.
 #[derive(Default, Clone)]
@@ -36,11 +38,11 @@ impl Status {
 }
 
 /// The whole of what a page may take.
-pub fn room(query: &Query) -> Room {
-    let bytes = query.max_bytes.clamp(Query::MIN_BYTES, Query::MAX_BYTES) as usize;
+pub fn room(question: &Question) -> Room {
+    let bytes = question.max_bytes.clamp(Question::MIN_BYTES, Question::MAX_BYTES) as usize;
     Room {
         bytes,
-        escaped: query.max_escaped_bytes.max(Query::MIN_BYTES * 2).try_into().unwrap_or(usize::MAX),
+        escaped: question.max_escaped_bytes.max(Question::MIN_BYTES * 2).try_into().unwrap_or(usize::MAX),
     }
 }
 
@@ -53,8 +55,8 @@ pub enum Stop {
 
 pub struct PageBuilder<'a> {
     pub info: &'a Info,
-    pub query: &'a Query,
-    format: Format,
+    pub question: &'a Question,
+    pub format: Format,
     notes: Status,
     /// What a body can take at most, and what it can still take.
     whole: Room,
@@ -63,12 +65,19 @@ pub struct PageBuilder<'a> {
 }
 
 impl<'a> PageBuilder<'a> {
-    pub fn new(info: &'a Info, query: &'a Query, format: Format) -> Self {
-        let Room { bytes, escaped } = room(query);
+    pub fn new(info: &'a Info, question: &'a Question, format: Format) -> Self {
+        let Room { bytes, escaped } = room(question);
         let whole =
             Room { bytes: bytes - CLOSING_FIELDS, escaped: escaped - CLOSING_FIELDS - CLOSING_QUOTES };
-        let mut page =
-            Self { info, query, format, notes: Status::default(), whole, left: whole, body: String::new() };
+        let mut page = Self {
+            info,
+            question,
+            format,
+            notes: Status::default(),
+            whole,
+            left: whole,
+            body: String::new(),
+        };
         if info.state != State::Complete {
             page.note("status", format_args!("\"{}\"", info.state));
         }
@@ -84,7 +93,7 @@ impl<'a> PageBuilder<'a> {
 
     /// The most rows that this page may have.
     pub fn limit(&self) -> usize {
-        self.query
+        self.question
             .limit
             .filter(|&limit| limit > 0)
             .and_then(|limit| limit.try_into().ok())
@@ -92,13 +101,13 @@ impl<'a> PageBuilder<'a> {
     }
 
     pub fn cursor<const N: usize>(&self) -> Result<Option<[usize; N]>, spill_proto::Refusal> {
-        cursor::decode(self.info, self.query)
+        cursor::decode(self.info, self.question)
     }
 
-    /// Adds a short field to the status. It comes before any row, so there is room.
+    /// Adds a short field to the status. It comes before any row, so there is room. The first of a name stands.
     pub fn note(&mut self, key: &str, value: impl Display) {
         let field = Status::default().with(key, value).0;
-        if self.left.take(&field) {
+        if !self.notes.0.contains(&format!(",\"{key}\":")) && self.left.take(&field) {
             self.whole.take(&field);
             self.notes.0 += &field;
         }
@@ -106,13 +115,22 @@ impl<'a> PageBuilder<'a> {
 
     /// Adds a field with as much of `text`, up to `most` bytes, as the notes' share of the page allows.
     pub fn note_text(&mut self, key: &str, text: &[u8], most: usize) {
-        let Room { bytes, escaped } = room(self.query);
+        let Room { bytes, escaped } = room(self.question);
         let spare = (bytes.min(escaped / 2) / 8 * NOTES_SHARE).saturating_sub(self.notes.0.len());
         let mut most = most;
         while most > 0 && cost(&quote(text, most)) > spare / 2 {
             most = most * 3 / 4;
         }
         self.note(key, quote(text, most));
+    }
+
+    pub fn report(&mut self, notes: &[Note]) {
+        for note in notes {
+            match note {
+                Note::Count(key, count) => self.note(key, count),
+                Note::Text(key, text) => self.note_text(key, text.as_bytes(), MAX_NOTE),
+            }
+        }
     }
 
     /// No row of more bytes than this fits on one page.
@@ -145,7 +163,7 @@ impl<'a> PageBuilder<'a> {
 
     /// `more` is why the page ends early, and the position to go on from.
     pub fn finish(self, counts: Status, more: Option<(Stop, &[usize])>) -> Page {
-        let cursor = more.map(|(_, position)| cursor::encode(self.info, self.query, position));
+        let cursor = more.map(|(_, position)| cursor::encode(self.info, self.question, position));
         let mut status = counts
             .with("truncated", more.is_some_and(|(stop, _)| stop == Stop::Budget))
             .with_some("cursor", cursor.as_ref().map(|cursor| format!("\"{cursor}\"")));

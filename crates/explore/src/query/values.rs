@@ -5,16 +5,40 @@ use std::ops::ControlFlow;
 use spill_proto::{Code, Page, Refusal};
 
 use super::page::{PageBuilder, Status, Stop};
-use spill_jq::{self as jq, Tree};
+use crate::views::Data;
+use spill_jq as jq;
 
 const MAX_TEXT: usize = 256 << 20;
 const MAX_HINT: usize = 400;
 
+/// A program and its inputs.
+pub struct Run<'a> {
+    pub program: &'a str,
+    pub slurp: bool,
+    pub input: &'a Data,
+    /// `$other`.
+    pub other: Option<&'a Data>,
+    /// The input is the lines of a text.
+    pub is_lines: bool,
+    /// Why it is, if the text nearly was data.
+    pub misfit: Option<String>,
+}
+
+/// What the next page of the same program reuses.
+#[derive(Default)]
+pub struct Kept {}
+
+impl Kept {
+    pub fn memory(&self) -> usize {
+        0
+    }
+}
+
 /// The program runs only as far as this page needs, and one value more.
-pub fn page(mut page: PageBuilder, tree: &Tree, program: &str) -> Result<Page, Refusal> {
+pub fn page(mut page: PageBuilder, run: &Run, _kept: &mut Kept) -> Result<Page, Refusal> {
     let [first, mut sent] = page.cursor()?.unwrap_or_default();
     let (mut index, mut stop, mut row) = (0, None, Vec::new());
-    let outcome = jq::run(tree, program, page.query.slurp, |value| {
+    let outcome = jq::run(run.input.tree()?, run.program, run.slurp, |value| {
         if index >= first {
             if index - first == page.limit() {
                 stop = Some(Stop::Limit);
@@ -33,7 +57,7 @@ pub fn page(mut page: PageBuilder, tree: &Tree, program: &str) -> Result<Page, R
         index += 1;
         ControlFlow::Continue(())
     });
-    let hint = outcome.map_err(|refusal| after_values(refusal, index))?;
+    let hint = outcome.map_err(|refusal| after_values(run.explain(refusal), index))?;
     if let Some(hint) = hint {
         page.note_text("hint", hint.as_bytes(), MAX_HINT);
     }
@@ -42,6 +66,18 @@ pub fn page(mut page: PageBuilder, tree: &Tree, program: &str) -> Result<Page, R
         Status::default().with("shown", index.saturating_sub(first)),
         stop.map(|stop| (stop, &position[..])),
     ))
+}
+
+impl Run<'_> {
+    fn explain(&self, refusal: Refusal) -> Refusal {
+        if !self.is_lines || self.other.is_some() {
+            return refusal;
+        }
+        let cause = self.misfit.as_deref().unwrap_or("not data");
+        refusal
+            .code
+            .because(format!("{}. The input is a string for each line, as this is {cause}", refusal.message))
+    }
 }
 
 fn after_values(refusal: Refusal, values: usize) -> Refusal {
@@ -57,9 +93,9 @@ fn after_values(refusal: Refusal, values: usize) -> Refusal {
 /// Strings as their text and other values as JSON, each on lines of its own, with jq's hint if there is one.
 ///
 /// A lone string is exactly its text.
-pub fn text(tree: &Tree, program: &str, slurp: bool) -> Result<(Vec<u8>, Option<String>), Refusal> {
+pub fn text(run: &Run) -> Result<(Vec<u8>, Option<String>), Refusal> {
     let (mut text, mut values, mut lacks_break) = (Vec::new(), 0, false);
-    let outcome = jq::run(tree, program, slurp, |value| {
+    let outcome = jq::run(run.input.tree()?, run.program, run.slurp, |value| {
         text.extend(lacks_break.then_some(b'\n'));
         values += 1;
         lacks_break = if let Some(string) = value.text() {
@@ -72,7 +108,7 @@ pub fn text(tree: &Tree, program: &str, slurp: bool) -> Result<(Vec<u8>, Option<
         };
         if text.len() > MAX_TEXT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    let hint = outcome.map_err(|refusal| after_values(refusal, values))?;
+    let hint = outcome.map_err(|refusal| after_values(run.explain(refusal), values))?;
     if text.len() > MAX_TEXT {
         return Err(Code::Limit
             .because(format!("jq_expr yields more than {} MiB of text; select less", MAX_TEXT >> 20)));

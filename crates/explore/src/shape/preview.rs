@@ -7,8 +7,8 @@ use super::outline::Outline;
 use super::sample::sample;
 use super::tree::{Kind, ROOT, Shape, Tally};
 use crate::budget::cost;
+use crate::kinds::log as text;
 use crate::sniff::{self, Found};
-use crate::text;
 use spill_json as json;
 
 /// A value is unusual if at most one in this many is like it, or if it speaks of a failure.
@@ -24,7 +24,7 @@ pub fn preview(bytes: &[u8], found: &Found<Shape>, budget: usize) -> String {
     let shape = &found.parsed;
     if budget == 0 || found.values > 1 && shape[ROOT].children().next().is_none() {
         // A column of numbers or words is JSON, but reads better as lines.
-        return if budget == 0 { String::new() } else { text::preview(bytes, budget).1 };
+        return if budget == 0 { String::new() } else { text::excerpt(bytes, budget).1 };
     }
     let outline = Outline::new(shape);
     let heading = match found.values {
@@ -72,7 +72,7 @@ fn text_around(bytes: &[u8], found: &Found<Shape>, budget: usize) -> String {
     let mut parts = vec![("Text before the JSON:\n", before), (after_title, after)];
     parts.retain(|(_, text)| sniff::prose(text).next().is_some());
     let show = |(title, text): &(&str, &[u8])| {
-        section(title, budget / parts.len(), |room| text::preview(text, room).1)
+        section(title, budget / parts.len(), |room| text::excerpt(text, room).1)
     };
     parts.iter().map(show).collect()
 }
@@ -98,7 +98,7 @@ fn long_text(outline: &Outline, path: usize, budget: usize) -> String {
     json::unescape(&node.longest[1..node.longest.len() - 1], &mut text);
     let which = if node.count == 1 { "" } else { "the longest " };
     let title = format!("Text of {which}{} (read and grep take it as jq_expr):\n", outline.name(path));
-    section(&title, budget, |room| text::preview(&text, room).1)
+    section(&title, budget, |room| text::excerpt(&text, room).1)
 }
 
 /// The titles and starts of the records to show: those with a failure, the first, then other unusual ones.

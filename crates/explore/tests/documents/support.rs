@@ -45,7 +45,7 @@ impl Stored {
 
     /// Every page that any test gets is checked against its budgets here.
     pub fn try_page(&mut self, query: &Query) -> Result<Page, Refusal> {
-        let page = self.document.query(&self.info, query)?;
+        let page = self.document.answer(&self.info, &query.clone().into(), None)?;
         let text = format!("{}\n{}", page.status, page.body);
         assert!(text.len() as u64 <= query.max_bytes, "{} bytes: {}", text.len(), page.status);
         assert!(json::escaped_len(text.as_bytes()) as u64 <= query.max_escaped_bytes);

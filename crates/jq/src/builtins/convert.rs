@@ -1,7 +1,5 @@
 //! Types, and conversions between them.
 
-use std::sync::Arc;
-
 use spill_proto::Code;
 
 use super::{Builtin, plain, with_args};
@@ -36,7 +34,7 @@ fn from_json(input: &Value) -> Result {
         return Ok(number);
     }
     let json = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let problem = match Tree::parse(Arc::new(json.to_vec()), 0..json.len()) {
+    let problem = match Tree::parse(json.to_vec().into(), 0..json.len()) {
         Ok(tree) if tree.values() == 1 => return tree.all().index(&Value::Int(0)),
         Ok(tree) if tree.values() == 0 => "Expected JSON value".into(),
         Ok(_) => "Unexpected extra JSON values".into(),

@@ -6,7 +6,7 @@
 //! never used.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::build::Builder;
 use super::tape::{Entry, Index, Tape};
@@ -18,7 +18,7 @@ const MIN_SPLIT: usize = 1 << 20;
 /// Text that fails to be JSON this early starts no thread.
 const PROBE: usize = 8 << 10;
 
-pub fn build(bytes: Arc<Vec<u8>>, range: Range<usize>) -> Result<Tape, ParseError> {
+pub fn build(bytes: bytes::Bytes, range: Range<usize>) -> Result<Tape, ParseError> {
     if u32::try_from(range.end).is_err() {
         return Err(ParseError::TooLarge);
     }

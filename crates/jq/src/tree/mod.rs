@@ -6,7 +6,6 @@ mod tape;
 
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use spill_proto::{Code, Refusal};
 
@@ -41,7 +40,7 @@ impl From<ParseError> for Refusal {
 
 impl Tree {
     /// Validates and indexes `bytes[range]` in one pass.
-    pub fn parse(bytes: Arc<Vec<u8>>, range: Range<usize>) -> Result<Self, ParseError> {
+    pub fn parse(bytes: bytes::Bytes, range: Range<usize>) -> Result<Self, ParseError> {
         halves::build(bytes, range).map(|tape| Self(Rc::new(tape)))
     }
 

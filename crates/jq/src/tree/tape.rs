@@ -8,7 +8,6 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -142,7 +141,7 @@ impl Index {
 }
 
 pub struct Tape {
-    pub bytes: Arc<Vec<u8>>,
+    pub bytes: bytes::Bytes,
     /// Level 0 holds one array, whose members are the top-level values.
     pub index: Index,
     /// The level for the members of containers that were indexed ahead, by a second thread.
@@ -166,7 +165,7 @@ impl Tape {
     #[inline(always)]
     fn prefetch(&self, entry: Entry, level: u16) {
         for line in 0..3 {
-            prefetch_index(self.bytes.as_slice(), entry.at as usize + 64 * line);
+            prefetch_index(&self.bytes, entry.at as usize + 64 * line);
         }
         if entry.kind() >= kind::ARRAY {
             let members = &self.index.levels[usize::from(self.level_inside(entry, level))];

@@ -167,7 +167,7 @@ impl<'a> Array<'a> {
             Self::Owned(items) => match items.get(position + LOOKAHEAD) {
                 Some(&Value::StoredObject(level, index, ref tape)) => Node { tape, level, index }.prefetch(),
                 Some(Value::StoredText(_, start, tape)) => {
-                    prefetch_index(tape.bytes.as_slice(), *start as usize);
+                    prefetch_index(&tape.bytes, *start as usize);
                 }
                 _ => {}
             },

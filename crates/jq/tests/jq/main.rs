@@ -8,14 +8,13 @@ mod scale;
 mod tree;
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use spill_jq::{self as jq, Tree};
 use spill_proto::Refusal;
 
 fn parse(json: impl AsRef<[u8]>) -> Tree {
     let json = json.as_ref();
-    Tree::parse(Arc::new(json.to_vec()), 0..json.len()).expect("valid JSON")
+    Tree::parse(json.to_vec().into(), 0..json.len()).expect("valid JSON")
 }
 
 /// The outputs, a line each, and how the run ended.

@@ -1,7 +1,6 @@
 //! What the index keeps of the input.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use spill_jq::{self as jq, MAX_DEPTH, ParseError, Tree};
 
@@ -73,7 +72,7 @@ fn very_long_keys_and_strings_are_whole() {
 #[test]
 fn an_offset_gives_the_path_of_its_key_or_value() {
     let text = r#"title {"a": [10, {"b c": "needle", "9": []}], "z": 1} [0, "second"]"#;
-    let tree = Tree::parse(Arc::new(text.into()), 6..text.len()).unwrap();
+    let tree = Tree::parse(text.to_owned().into(), 6..text.len()).unwrap();
     assert_eq!(tree.values(), 2);
     for (needle, path) in [
         ("10", ".a[0]"),
@@ -96,10 +95,7 @@ fn nesting_is_queried_up_to_the_limit_and_refused_beyond() {
             nested(MAX_DEPTH)
         );
         for depth in [MAX_DEPTH + 1, 1_000_000] {
-            assert_eq!(
-                Tree::parse(Arc::new(nested(depth).into()), 0..2 * depth).err(),
-                Some(ParseError::TooDeep)
-            );
+            assert_eq!(Tree::parse(nested(depth).into(), 0..2 * depth).err(), Some(ParseError::TooDeep));
         }
     });
 }
@@ -124,7 +120,7 @@ fn writing_within_a_limit_gives_a_prefix_and_stops() {
 fn split_at(json: &str, offset: usize) -> (usize, Result<Tree, ParseError>) {
     const HALF: usize = 600_000;
     let text = [&" ".repeat(HALF - offset), json, &" ".repeat(HALF + offset - json.len())].concat();
-    (HALF - offset, Tree::parse(Arc::new(text.into_bytes()), 0..2 * HALF))
+    (HALF - offset, Tree::parse(text.into_bytes().into(), 0..2 * HALF))
 }
 
 #[test]

@@ -10,60 +10,46 @@ mod survey;
 mod view;
 mod windows;
 
-use spill_proto::{Page, Refusal};
+use spill_proto::{Format, Grep, Page, Refusal};
 
 use self::pattern::Pattern;
 use self::survey::Chunk;
+use super::lines::Window;
 use super::page::PageBuilder;
-use super::parsed::Parsed;
-use super::source::Source;
+use super::places::Places;
+use crate::views::Views;
 
 /// A pattern, and where in one text it matches.
 pub struct Search {
     pattern: Pattern,
+    window: Window,
     chunks: Vec<Chunk>,
 }
 
 impl Search {
-    /// `last` is the previous search of the same text. It serves later pages, and speeds up other patterns.
-    pub fn reuse<'a>(
-        last: &'a mut Option<Self>,
-        source: Source,
-        pattern: &str,
-        is_json: bool,
-    ) -> Result<&'a Self, Refusal> {
-        let search = match last.take() {
-            Some(same) if same.pattern.text == pattern && same.covers(source) => same,
-            other => {
-                let earlier = other.filter(|other| other.covers(source)).map(|other| other.chunks);
-                let pattern = Pattern::new(pattern, is_json)?;
-                Self { chunks: survey::survey(source, &pattern, earlier.as_deref())?, pattern }
-            }
-        };
-        Ok(last.insert(search))
-    }
-
-    fn covers(&self, source: Source) -> bool {
-        self.chunks.last().map_or(0, |last| last.bytes.end) == source.len()
-    }
-
-    /// Whether a long line matches.
-    pub fn has_windows(&self) -> bool {
-        self.chunks.iter().any(|chunk| chunk.has_windows)
-    }
-
     pub fn memory(&self) -> usize {
         self.chunks.capacity() * size_of::<Chunk>() + self.pattern.regex.memory_usage()
     }
+}
 
-    /// With `json`, windows get their paths.
-    pub fn page(
-        &self,
-        page: PageBuilder,
-        source: Source,
-        context: u32,
-        json: Option<&Parsed>,
-    ) -> Result<Page, Refusal> {
-        rows::fill(page, self, source, context as usize, json)
-    }
+/// `last` is the previous search of the same text. It serves later pages, and speeds up other patterns.
+pub fn page(
+    page: PageBuilder,
+    views: &Views,
+    window: &Window,
+    grep: &Grep,
+    last: &mut Option<Search>,
+) -> Result<Page, Refusal> {
+    let search = match last.take().filter(|last| last.window == *window) {
+        Some(same) if same.pattern.text == grep.pattern => same,
+        other => {
+            let pattern = Pattern::new(&grep.pattern, views.likely_format() != Format::Text)?;
+            let chunks =
+                survey::survey(&views.text, window, &pattern, other.as_ref().map(|other| &other.chunks[..]));
+            Search { pattern, window: window.clone(), chunks }
+        }
+    };
+    let search = last.insert(search);
+    let places = Places::of(views, search.chunks.iter().any(|chunk| chunk.has_windows));
+    rows::fill(page, search, &views.text, grep.context as usize, places)
 }

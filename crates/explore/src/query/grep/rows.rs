@@ -1,6 +1,5 @@
 //! Writes one page of matches and their context.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -10,14 +9,11 @@ use super::pattern::Pattern;
 use super::survey::Chunk;
 use super::view::Origins;
 use super::{Search, windows};
-use crate::budget::clip;
 use crate::query::page::{PageBuilder, Status, Stop};
-use crate::query::parsed::Parsed;
-use crate::query::source::Source;
+use crate::query::places::Places;
 use spill_json as json;
 
 const MAX_LIMIT: usize = 2000;
-const MAX_PATH: usize = 300;
 const MAX_CAUSE: usize = 100;
 
 /// The next thing to show.
@@ -31,22 +27,11 @@ struct Position {
     trailing: usize,
 }
 
-enum Interruption {
-    Stopped(Stop),
-    Refused(Refusal),
-}
-
-impl From<Refusal> for Interruption {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
 struct Rows<'a> {
     page: PageBuilder<'a>,
     search: &'a Search,
-    source: Source<'a>,
-    json: Option<&'a Parsed>,
+    source: &'a [u8],
+    places: Places<'a>,
     context: usize,
     limit: usize,
     shown: usize,
@@ -59,9 +44,9 @@ struct Rows<'a> {
 pub fn fill(
     mut page: PageBuilder,
     search: &Search,
-    source: Source,
+    source: &[u8],
     context: usize,
-    json: Option<&Parsed>,
+    places: Places,
 ) -> Result<Page, Refusal> {
     if let Some(cause) = &search.pattern.literal_because {
         page.note("literal", true);
@@ -79,7 +64,7 @@ pub fn fill(
         page,
         search,
         source,
-        json,
+        places,
         context,
         limit,
         shown: 0,
@@ -87,24 +72,19 @@ pub fn fill(
         nearby: Stretch::default(),
         row: String::new(),
     };
-    let stop = match rows.all() {
-        Ok(()) => None,
-        Err(Interruption::Stopped(stop)) => Some(stop),
-        Err(Interruption::Refused(refusal)) => return Err(refusal),
-    };
+    let stop = rows.all().err();
     let position = [rows.at.line, rows.at.windows, rows.at.sent, rows.at.trailing];
     let counts = Status::default().with("total", total).with("shown", rows.shown);
     Ok(rows.page.finish(counts, stop.map(|stop| (stop, &position[..]))))
 }
 
 impl Rows<'_> {
-    fn all(&mut self) -> Result<(), Interruption> {
-        let Search { pattern, chunks } = self.search;
+    fn all(&mut self) -> Result<(), Stop> {
+        let Search { pattern, chunks, .. } = self.search;
         let mut cache = pattern.regex.create_cache();
         let first_line = self.at.line;
         for chunk in chunks.iter().filter(|chunk| chunk.hits > 0 && chunk.lines.end > first_line) {
-            let mut stretch =
-                Stretch::read(self.source, pattern, chunk, chunk.hot.clone(), chunk.before_hot)?;
+            let mut stretch = Stretch::read(self.source, pattern, chunk, chunk.hot.clone(), chunk.before_hot);
             let mut from = stretch.seek(first_line.max(stretch.lines.start));
             let mut origins = Origins::default();
             while let Some(span) = pattern.next_line(&mut cache, stretch.view(), from) {
@@ -112,15 +92,16 @@ impl Rows<'_> {
                 from = span.end + 1;
                 self.lead_up_to(index)?;
                 let line = windows::content(&stretch.view()[span.clone()]);
+                let _ = self.places.heading(index, || 0);
                 if line.len() <= windows::MAX_LINE {
                     self.hit(line, 0..line.len(), None)?;
                 } else {
                     for (start, window) in windows::windows(line, windows::matches(pattern, &mut cache, line))
                         .skip(self.at.windows)
                     {
-                        let origin =
-                            || chunk.hot.start + origins.of(pattern.lens, &stretch.text, span.start + start);
-                        self.hit(line, window, self.path(origin))?;
+                        let mut origin =
+                            || chunk.hot.start + origins.of(pattern.lens, stretch.text, span.start + start);
+                        self.hit(line, window, self.places.path(origin()))?;
                     }
                 }
                 self.at = Position { line: index + 1, trailing: self.context, ..Position::default() };
@@ -129,13 +110,7 @@ impl Rows<'_> {
         self.trail_up_to(chunks.last().map_or(0, |last| last.lines.end))
     }
 
-    fn path(&self, origin: impl FnOnce() -> usize) -> Option<String> {
-        let found = self.json?;
-        let offset = Some(origin()).filter(|offset| found.body.contains(offset))?;
-        Some(clip(found.parsed.as_ref().ok()?.path_at(offset).as_bytes(), MAX_PATH))
-    }
-
-    fn trail_up_to(&mut self, end: usize) -> Result<(), Interruption> {
+    fn trail_up_to(&mut self, end: usize) -> Result<(), Stop> {
         while self.at.trailing > 0 && self.at.line < end {
             self.context_line()?;
             self.at.trailing -= 1;
@@ -144,7 +119,7 @@ impl Rows<'_> {
     }
 
     /// Shows the context of the last match, and that of the one on the line `index`.
-    fn lead_up_to(&mut self, index: usize) -> Result<(), Interruption> {
+    fn lead_up_to(&mut self, index: usize) -> Result<(), Stop> {
         self.trail_up_to(index)?;
         self.check_limit()?;
         self.at.line = self.at.line.max(index.saturating_sub(self.context));
@@ -154,15 +129,15 @@ impl Rows<'_> {
         Ok(())
     }
 
-    fn check_limit(&self) -> Result<(), Interruption> {
-        if self.shown == self.limit { Err(Interruption::Stopped(Stop::Limit)) } else { Ok(()) }
+    fn check_limit(&self) -> Result<(), Stop> {
+        if self.shown == self.limit { Err(Stop::Limit) } else { Ok(()) }
     }
 
-    fn context_line(&mut self) -> Result<(), Interruption> {
+    fn context_line(&mut self) -> Result<(), Stop> {
         if !self.nearby.lines.contains(&self.at.line) {
             let chunk = &self.search.chunks
                 [self.search.chunks.partition_point(|chunk| chunk.lines.end <= self.at.line)];
-            self.nearby = Stretch::read(self.source, &self.search.pattern, chunk, chunk.bytes.clone(), 0)?;
+            self.nearby = Stretch::read(self.source, &self.search.pattern, chunk, chunk.bytes.clone(), 0);
         }
         let start = self.nearby.seek(self.at.line);
         let rest = &self.nearby.view()[start..];
@@ -173,7 +148,7 @@ impl Rows<'_> {
         Ok(())
     }
 
-    fn hit(&mut self, line: &[u8], window: Range<usize>, path: Option<String>) -> Result<(), Interruption> {
+    fn hit(&mut self, line: &[u8], window: Range<usize>, path: Option<String>) -> Result<(), Stop> {
         self.check_limit()?;
         write_row(&mut self.row, self.at.line, ':', path, line, window);
         self.send()?;
@@ -182,9 +157,9 @@ impl Rows<'_> {
         Ok(())
     }
 
-    fn send(&mut self) -> Result<(), Interruption> {
+    fn send(&mut self) -> Result<(), Stop> {
         let whole = self.page.push(self.row.as_bytes(), &mut self.at.sent);
-        if whole { Ok(()) } else { Err(Interruption::Stopped(Stop::Budget)) }
+        if whole { Ok(()) } else { Err(Stop::Budget) }
     }
 }
 
@@ -206,7 +181,7 @@ fn write_row(
 /// Some whole lines of one chunk, and a place in their view that only moves forward.
 #[derive(Default)]
 struct Stretch<'a> {
-    text: Cow<'a, [u8]>,
+    text: &'a [u8],
     changed: Option<Vec<u8>>,
     /// From the line at the place, to the end of the chunk.
     lines: Range<usize>,
@@ -215,21 +190,21 @@ struct Stretch<'a> {
 
 impl<'a> Stretch<'a> {
     fn read(
-        source: Source<'a>,
+        source: &'a [u8],
         pattern: &Pattern,
         chunk: &Chunk,
         bytes: Range<usize>,
         lines_before: usize,
-    ) -> Result<Self, Refusal> {
-        let text = source.owned(bytes)?;
+    ) -> Self {
+        let text = &source[bytes];
         let mut view = Vec::new();
-        let differs = !chunk.plain && pattern.lens.view(&text, &mut view).len() < text.len();
+        let differs = !chunk.plain && pattern.lens.view(text, &mut view).len() < text.len();
         let lines = chunk.lines.start + lines_before..chunk.lines.end;
-        Ok(Self { text, changed: differs.then_some(view), lines, place: 0 })
+        Self { text, changed: differs.then_some(view), lines, place: 0 }
     }
 
     fn view(&self) -> &[u8] {
-        self.changed.as_deref().unwrap_or(&self.text)
+        self.changed.as_deref().unwrap_or(self.text)
     }
 
     /// Moves to the line with this index and gives its start, which is the end if there is no such line.

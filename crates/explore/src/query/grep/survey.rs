@@ -3,16 +3,14 @@
 use std::ops::Range;
 
 use regex_automata::meta::Cache;
-use spill_proto::Refusal;
 
 use super::pattern::Pattern;
 use super::{view, windows};
-use crate::query::source::{CHUNK, Source};
-use crate::sniff::BOM;
+use crate::query::lines::Window;
 use spill_json::parallel;
 
-/// Read past the end of a chunk, in the hope that its last line ends there.
-const SLACK: usize = 1 << 10;
+/// Small enough to stay in the processor's cache from one scan to the next.
+const CHUNK: usize = 64 << 10;
 
 /// The lines that start within one stretch of [`CHUNK`] bytes. There may be none.
 #[derive(Clone, Default)]
@@ -32,66 +30,49 @@ pub struct Chunk {
 
 #[derive(Default)]
 struct Scratch {
-    bytes: Vec<u8>,
     view: Vec<u8>,
     cache: Option<Cache>,
 }
 
-/// `earlier` is a survey of the same text for another pattern.
-pub fn survey(source: Source, pattern: &Pattern, earlier: Option<&[Chunk]>) -> Result<Vec<Chunk>, Refusal> {
-    let chunks = parallel::map(source.len().div_ceil(CHUNK), source.len(), |scratch: &mut Scratch, index| {
-        let (mut chunk, text) = match earlier {
-            Some(earlier) => {
-                (earlier[index].clone(), source.read(earlier[index].bytes.clone(), &mut scratch.bytes)?)
-            }
-            None => first_look(source, index, &mut scratch.bytes)?,
-        };
-        let view = if chunk.plain { text } else { pattern.lens.view(text, &mut scratch.view) };
+/// `earlier` is a survey of the same lines for another pattern.
+pub fn survey(text: &[u8], window: &Window, pattern: &Pattern, earlier: Option<&[Chunk]>) -> Vec<Chunk> {
+    let length = window.bytes.len();
+    let mut chunks = parallel::map(length.div_ceil(CHUNK), length, |scratch: &mut Scratch, index| {
+        let mut chunk =
+            earlier.map_or_else(|| first_look(text, window, index), |earlier| earlier[index].clone());
+        let lines = &text[chunk.bytes.clone()];
+        let view = if chunk.plain { lines } else { pattern.lens.view(lines, &mut scratch.view) };
         find_hits(
             &mut chunk,
             view,
             pattern,
             scratch.cache.get_or_insert_with(|| pattern.regex.create_cache()),
         );
-        Ok(chunk)
+        chunk
     });
-    let mut chunks = chunks.into_iter().collect::<Result<Vec<_>, Refusal>>()?;
-    let (mut line, mut end) = (0, 0);
+    let mut line = window.lines.start;
     for chunk in &mut chunks {
         chunk.lines = line..line + chunk.lines.len();
-        if chunk.lines.is_empty() {
-            chunk.bytes = end..end;
-        }
-        (line, end) = (chunk.lines.end, chunk.bytes.end);
+        line = chunk.lines.end;
     }
-    Ok(chunks)
+    chunks
 }
 
-fn first_look<'a>(
-    source: Source<'a>,
-    index: usize,
-    buffer: &'a mut Vec<u8>,
-) -> Result<(Chunk, &'a [u8]), Refusal> {
+fn first_look(text: &[u8], window: &Window, index: usize) -> Chunk {
+    let text = &text[..window.bytes.end];
+    let from = window.bytes.start + index * CHUNK;
+    let last = (from + CHUNK).min(text.len()) - 1;
     // A line starts in the stretch if the byte before it is a line break.
-    let (from, until) = ((index * CHUNK).saturating_sub(1), ((index + 1) * CHUNK).min(source.len()) - 1);
-    let read = source.read(from..until + SLACK, buffer)?;
-    let start = match memchr::memchr(b'\n', &read[..until - from]) {
-        _ if index == 0 => usize::from(read.starts_with(BOM) && read.len() > BOM.len()) * BOM.len(),
-        Some(at) => at + 1,
-        None => return Ok((Chunk::default(), &[])),
+    let start = if index == 0 {
+        Some(from)
+    } else {
+        memchr::memchr(b'\n', &text[from - 1..last]).map(|at| from + at)
     };
-    let (end, text) = match (memchr::memchr(b'\n', &read[until - from..]), source) {
-        (Some(at), Source::File(..)) => (until + at + 1, &buffer[start..=until - from + at]),
-        _ => {
-            let end = source.next_line(until, buffer)?;
-            (end, source.read(from + start..end, buffer)?)
-        }
-    };
-    let lines = memchr::memchr_iter(b'\n', text).count() + usize::from(!text.ends_with(b"\n"));
-    Ok((
-        Chunk { bytes: from + start..end, lines: 0..lines, plain: view::is_plain(text), ..Chunk::default() },
-        text,
-    ))
+    let Some(start) = start else { return Chunk::default() };
+    let end = memchr::memchr(b'\n', &text[last..]).map_or(text.len(), |at| last + at + 1);
+    let lines = &text[start..end];
+    let count = memchr::memchr_iter(b'\n', lines).count() + usize::from(!lines.ends_with(b"\n"));
+    Chunk { bytes: start..end, lines: 0..count, plain: view::is_plain(lines), ..Chunk::default() }
 }
 
 fn find_hits(chunk: &mut Chunk, view: &[u8], pattern: &Pattern, cache: &mut Cache) {

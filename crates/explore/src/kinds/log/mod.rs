@@ -14,10 +14,19 @@ mod words;
 
 pub use marker::is_alarming;
 
+use super::{Kind, Outliner};
 use crate::sniff::BOM;
+use crate::views::{Call, Misfit, Preview, Views};
+
+pub const KIND: Kind =
+    Kind { name: "log", tell: |_| true, preview, data: None, outline: Outliner::Patterns(|_| Vec::new()) };
+
+fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {
+    Ok(Preview::new(excerpt(&views.text, budget).1, Call::new("grep").with("pattern", "(?i)error|fail")))
+}
 
 /// The number of lines, and a preview that takes at most `budget` bytes in a JSON string.
-pub fn preview(text: &[u8], budget: usize) -> (usize, String) {
+pub fn excerpt(text: &[u8], budget: usize) -> (usize, String) {
     let text = text.strip_prefix(BOM).filter(|rest| !rest.is_empty()).unwrap_or(text);
     if budget == 0 {
         let unterminated = text.last().is_some_and(|&last| last != b'\n');

@@ -1,0 +1,1 @@
+//! What the kinds that are converted to JSON share.

@@ -1,0 +1,83 @@
+//! The rows of `outline` and `schema`.
+
+use std::io::Write;
+
+use spill_proto::{Code, Operation, Refusal};
+
+use super::lines::Window;
+use super::listing::Listing;
+use crate::kinds::{Outliner, Pattern};
+use crate::outline::Section;
+use crate::shape;
+use crate::views::{Misfit, Note, Views};
+
+pub fn outline(views: &Views, window: &Window, depth: u32) -> Result<Listing, Refusal> {
+    let kind = views.kind();
+    let mut listing = match (&kind.outline, views.outline()) {
+        (Outliner::Patterns(find), _) => patterns(&find(&views.text[window.bytes.clone()]), window),
+        (_, Some(outline)) if !outline.sections.is_empty() => {
+            sections(&outline.sections, window, levels(depth))
+        }
+        _ => {
+            let advice = match kind.name {
+                "html" => "for its headings, add \"jq_expr\":\".text\"",
+                _ if kind.data.is_some() => "\"op\":\"schema\" lists its fields",
+                _ => "use read, grep or search",
+            };
+            return Err(Code::BadArgument.because(format!("this {} has no outline; {advice}", kind.name)));
+        }
+    };
+    listing.notes.push(Note::Text("kind", kind.name.into()));
+    Ok(listing)
+}
+
+fn levels(depth: u32) -> usize {
+    (if depth == 0 { Operation::DEFAULT_DEPTH } else { depth }) as usize
+}
+
+fn patterns(patterns: &[Pattern], window: &Window) -> Listing {
+    let mut rows = Vec::new();
+    for Pattern { count, line, shown } in patterns {
+        let _ = writeln!(rows, "{count}\t{}:{shown}", window.lines.start + line);
+    }
+    Listing { rows, notes: vec![Note::Count("total", patterns.len())] }
+}
+
+/// Sections that hold all of the lines asked for do not count as levels, so that `lines` zooms in.
+fn sections(all: &[Section], window: &Window, levels: usize) -> Listing {
+    let lines = &window.lines;
+    let overlapping =
+        || all.iter().filter(|section| section.first <= lines.end && section.last > lines.start);
+    let encloses = |section: &&Section| section.first <= lines.start + 1 && section.last >= lines.end;
+    let depth_limit =
+        levels + overlapping().filter(encloses).map(|section| section.depth + 1).max().unwrap_or(0);
+    let mut rows = Vec::new();
+    let mut shown = 0;
+    for Section { first, last, depth, label } in overlapping().filter(|section| section.depth < depth_limit) {
+        let _ = writeln!(rows, "{first}-{last}\t{:indent$}{label}", "", indent = 2 * depth);
+        shown += 1;
+    }
+    let mut notes = vec![Note::Count("total", shown)];
+    let deeper = overlapping().count() - shown;
+    if deeper > 0 {
+        notes.push(Note::Text("hint", format!("{deeper} more lie deeper; give lines or a larger depth")));
+    } else if shown == 0 {
+        notes.push(Note::Text("hint", "no section covers these lines; read them".into()));
+    }
+    Listing { rows, notes }
+}
+
+pub fn schema(views: &Views, depth: u32) -> Result<Listing, Refusal> {
+    let kind = views.kind();
+    let Some(Ok(data)) = views.own_data() else {
+        let cause = match views.misfit() {
+            Some((name, Misfit::Syntax(cause) | Misfit::Limit(cause))) => {
+                format!("cannot be read as {name}: {cause}")
+            }
+            None => format!("is text ({}), not data", kind.name),
+        };
+        return Err(Code::BadArgument.because(format!("this result {cause}; use outline, read or grep")));
+    };
+    let rows = shape::find(&data.json, false).map(|found| shape::to_depth(&found.parsed, levels(depth)));
+    Ok(Listing { rows: rows.unwrap_or_default().into(), notes: data.notes.clone() })
+}
