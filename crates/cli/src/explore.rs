@@ -1,88 +1,180 @@
-//! What `read`, `grep`, `schema` and `jq` share: paging to the end, and passing on what the status says.
+//! What the exploring subcommands share: flags, paging to the end, and passing on what the status says.
+
+use std::io::IsTerminal;
 
 use anyhow::Result;
 use clap::value_parser;
 use serde_json::Value;
 use spill_client::blocking::Client;
-use spill_proto::{Id, Op, Page, Query};
+use spill_proto::{Id, Lines, Operation, Page, Question};
 
 use crate::output;
 
 pub const TAKEN_LITERALLY: &str = "the pattern is not a valid regex, so it was searched for as literal text";
 
+/// Status fields that describe a whole answer, or that another field's remark covers.
+const UNREMARKABLE: [&str; 14] = [
+    "total",
+    "shown",
+    "truncated",
+    "cursor",
+    "next_line_offset",
+    "eof",
+    "kind",
+    "format",
+    "input",
+    "lines",
+    "status",
+    "reason",
+    "regex_error",
+    "skipped",
+];
+
 #[derive(clap::Args)]
 pub struct Paging {
     /// Print one page of at most this size, status line included, as a model would get it
-    #[arg(long, value_name = "BYTES", value_parser = value_parser!(u64).range(Query::MIN_BYTES..))]
+    #[arg(long, value_name = "BYTES", value_parser = value_parser!(u64).range(Question::MIN_BYTES..))]
     max_bytes: Option<u64>,
     /// Go on from the end of an earlier page
     #[arg(long)]
     cursor: Option<String>,
 }
 
-/// Gives `print` the body of each page of `query`, whose `limit` counts over all pages.
+/// Chooses the text that an operation works on.
+#[derive(clap::Args)]
+pub struct Through {
+    /// Work on the text that this jq program yields
+    #[arg(long, alias = "jq-expr", value_name = "EXPR")]
+    jq: Option<String>,
+    /// Give that program all values, or all lines, as one array
+    #[arg(long, requires = "jq")]
+    slurp: bool,
+}
+
+impl Through {
+    pub fn question(self, operation: Operation) -> Question {
+        Question { jq: self.jq, slurp: self.slurp, ..Question::new(operation) }
+    }
+}
+
+/// Chooses that text, and some of its lines.
+#[derive(clap::Args)]
+pub struct Scope {
+    /// Only these lines, counted from 1: `120-180` or `120-`
+    #[arg(long, value_name = "RANGE")]
+    lines: Option<Lines>,
+    #[command(flatten)]
+    through: Through,
+}
+
+impl Scope {
+    pub fn question(self, operation: Operation) -> Question {
+        Question { lines: self.lines, ..self.through.question(operation) }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Places {
+    /// Say where each match is, as `@ outer > inner`. On a terminal this is always done
+    #[arg(long)]
+    place: bool,
+}
+
+impl Places {
+    /// A program that reads our output expects matching lines only.
+    pub fn wanted(&self) -> bool {
+        self.place || std::io::stdout().is_terminal()
+    }
+}
+
+/// Gives `print` the body of each page of `question`, whose `limit` counts over all pages.
 pub fn each_page(
     client: &Client,
     id: Id,
-    mut query: Query,
+    mut question: Question,
     paging: Paging,
     mut print: impl FnMut(&str) -> Result<()>,
 ) -> Result<()> {
-    query.max_bytes = paging.max_bytes.unwrap_or(u64::MAX).min(Query::MAX_BYTES);
-    query.cursor = paging.cursor;
-    let mut remarks = Vec::new();
+    question.max_bytes = paging.max_bytes.unwrap_or(u64::MAX).min(Question::MAX_BYTES);
+    question.cursor = paging.cursor;
+    let mut remarked = Vec::new();
     let status = loop {
-        let page = client.explore(id, query.clone())?;
+        let page = client.explore(id, question.clone())?;
         let status: Value = serde_json::from_str(&page.status)?;
+        // Before the body, since a reader such as `head` may end us while we print it.
+        for remark in remarks_in(&status, id) {
+            if !remarked.contains(&remark) {
+                output::note(&remark);
+                remarked.push(remark);
+            }
+        }
         print(&page.body)?;
-        remarks.extend(remarks_in(&status).filter(|remark| !remarks.contains(remark)).collect::<Vec<_>>());
-        query.limit = query.limit.map(|limit| limit.saturating_sub(counted(&query.op, &page, &status)));
-        query.cursor = page.cursor;
-        if query.cursor.is_none() || query.limit == Some(0) || paging.max_bytes.is_some() {
+        let used = counted(&question.operation, &page, &status);
+        question.limit = question.limit.map(|limit| limit.saturating_sub(used));
+        question.cursor = page.cursor;
+        if question.cursor.is_none() || question.limit == Some(0) || paging.max_bytes.is_some() {
             break status;
         }
     };
-    remarks.iter().for_each(output::note);
-    match query.cursor {
-        Some(cursor) if status["truncated"] == true || query.limit != Some(0) => {
+    match question.cursor {
+        Some(cursor) if status["truncated"] == true || question.limit != Some(0) => {
             output::note(format_args!("there is more; go on with --cursor {cursor}"));
         }
         None if status["truncated"] == true => output::note("this is cut to fit the page"),
         _ => {}
     }
-    match status["status"].as_str() {
-        Some("running") => output::note_running(id),
-        Some("failed") => output::note_failed(status["reason"].as_str().unwrap_or("its writer failed")),
-        _ => {}
-    }
     Ok(())
 }
 
-pub fn print(client: &Client, id: Id, query: Query, paging: Paging) -> Result<()> {
-    each_page(client, id, query, paging, |body| output::write(body.as_bytes()))
+/// Prints the whole answer, and tells whether there was any.
+pub fn print(client: &Client, id: Id, question: Question, paging: Paging) -> Result<bool> {
+    let mut printed = false;
+    each_page(client, id, question, paging, |body| {
+        printed |= !body.is_empty();
+        output::write(body.as_bytes())
+    })?;
+    Ok(printed)
 }
 
 /// How much of the limit a page has used.
-fn counted(op: &Op, page: &Page, status: &Value) -> u64 {
-    match op {
-        Op::Read { .. } => memchr::memchr_iter(b'\n', page.body.as_bytes()).count() as u64,
-        _ => status["shown"].as_u64().unwrap_or(0),
+fn counted(operation: &Operation, page: &Page, status: &Value) -> u64 {
+    let lines = || memchr::memchr_iter(b'\n', page.body.as_bytes()).count() as u64;
+    match operation {
+        Operation::Read { .. } => lines(),
+        _ => status["shown"].as_u64().unwrap_or_else(lines),
     }
 }
 
-/// What a status says about the ways in which the answer differs from what was asked.
-fn remarks_in(status: &Value) -> impl Iterator<Item = String> {
-    let remark = |(key, value): (&String, &Value)| {
-        Some(match key.as_str() {
-            "invalid_utf8" => "invalid UTF-8 was replaced; `spill cat` gives the exact bytes".into(),
-            "literal" => TAKEN_LITERALLY.into(),
-            "skipped_bytes" => {
-                format!("skipped {value} bytes of text around the JSON: {}", status["skipped"])
+/// The ways in which an answer differs from what was asked. A field that is not known here is given as it stands.
+fn remarks_in(status: &Value, id: Id) -> impl Iterator<Item = String> {
+    let remark = move |(key, value): (&String, &Value)| {
+        Some(match (key.as_str(), value.as_str()) {
+            ("status", Some("running")) => output::still_running(id),
+            ("status", Some("failed")) => output::incomplete(status["reason"].as_str().unwrap_or("its writer failed")),
+            (key, _) if UNREMARKABLE.contains(&key) => return None,
+            ("invalid_utf8", _) => {
+                "the text is not all UTF-8, so words may be garbled or missed; `spill cat` gives the exact bytes".into()
             }
-            "withheld_bytes" => "an unfinished last record is left out".into(),
-            "hint" => value.as_str()?.into(),
-            _ => return None,
+            ("literal", _) => TAKEN_LITERALLY.into(),
+            ("matches", _) => "a line of more than 64 KiB is shown as a window around each match".into(),
+            ("skipped_bytes", _) => format!("skipped {value} bytes of text around the data: {}", status["skipped"]),
+            ("withheld_bytes", _) => "an unfinished last record is left out".into(),
+            ("hint", Some(hint)) => hint.into(),
+            (key, Some(text)) => format!("{}: {text}", key.replace('_', " ")),
+            (key, None) => format!("{}: {value}", key.replace('_', " ")),
         })
     };
     status.as_object().into_iter().flatten().filter_map(remark)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_of_any_name_is_passed_on() {
+        let status = serde_json::json!({ "total": 3, "truncated": false, "rows_left_out": 2 });
+        let remarks: Vec<_> = remarks_in(&status, Id::new(0, "").unwrap()).collect();
+        assert_eq!(remarks, ["rows left out: 2"]);
+    }
 }

@@ -4,19 +4,20 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use spill_client::blocking::Client;
-use spill_proto::{Op, Query};
+use spill_proto::{Grep, Operation, Question};
 
 use crate::connect::Target;
-use crate::explore::{self, Paging};
+use crate::explore::{self, Paging, Places, Scope};
 use crate::output;
 
-/// Search a result
+/// Print the lines of a result that match a pattern
 ///
 /// Prints `N:line` for a match and `N-line` for its context. Exits with 1 if nothing matches.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   spill grep 7k2m 'declined|timed out' -C 2
-  spill grep 7k2m -i panic --jq .stderr")]
+  spill grep 7k2m -i panic --jq .stderr
+  spill grep 7k2m 'status=([0-9]+)' --group")]
 pub struct Args {
     #[command(flatten)]
     target: Target,
@@ -31,12 +32,19 @@ pub struct Args {
     /// Take the pattern as literal text
     #[arg(short = 'F', long)]
     fixed_strings: bool,
+    /// Select the lines that do not match
+    #[arg(short = 'v', long, alias = "invert-match")]
+    invert: bool,
+    /// Print `COUNT<tab>VALUE` for the first capture group, or the whole match, commonest first
+    #[arg(long, conflicts_with_all = ["invert", "context", "place"])]
+    group: bool,
     /// Stop after this many matches
     #[arg(short = 'm', long, value_name = "MATCHES", value_parser = clap::value_parser!(u64).range(1..))]
     limit: Option<u64>,
-    /// Search the text that this jq program yields
-    #[arg(long, alias = "jq-expr", value_name = "EXPR")]
-    jq: Option<String>,
+    #[command(flatten)]
+    places: Places,
+    #[command(flatten)]
+    scope: Scope,
     #[command(flatten)]
     paging: Paging,
 }
@@ -54,12 +62,9 @@ pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
     if args.ignore_case {
         pattern.insert_str(0, "(?i)");
     }
-    let query =
-        Query { limit: args.limit, ..Query::new(Op::Grep { pattern, context: args.context, jq: args.jq }) };
-    let mut found = false;
-    explore::each_page(client, args.target.resolve(client)?, query, args.paging, |body| {
-        found |= !body.is_empty();
-        output::write(body.as_bytes())
-    })?;
-    Ok(output::exit_code(found))
+    let grep =
+        Grep { pattern, context: args.context, invert: args.invert, group: args.group, whole_lines: true };
+    let places = args.places.wanted() && !args.group;
+    let question = Question { limit: args.limit, places, ..args.scope.question(Operation::Grep(grep)) };
+    explore::print(client, args.target.resolve(client)?, question, args.paging).map(output::exit_code)
 }

@@ -4,28 +4,33 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use spill_client::blocking::Client;
-use spill_proto::{Op, Query};
+use spill_proto::Question;
 
-use crate::connect::Target;
+use crate::connect::{self, Target};
 use crate::explore::{self, Paging};
 use crate::output;
 
-/// Run a jq program on a JSON result
+/// Run a jq program on a result
 ///
-/// Prints one compact value a line. JSON Lines are taken one at a time, unless slurped.
+/// Its input is JSON, the rows of a table, or YAML, TOML or XML as JSON; any other text comes as a string for each
+/// line. Prints one compact value a line.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   spill jq 7k2m '.rows | length'
   spill jq 7k2m --slurp 'map(.amount) | add'
-  spill jq 7k2m -r '.rows[].email'")]
+  spill jq 7k2m -r '.rows[].email'
+  spill jq 7k2m --other 9xq4 'map(.id) - ($other | map(.id))'")]
 pub struct Args {
     #[command(flatten)]
     target: Target,
     /// The program. Put `--` before one that starts with `-`
     expr: String,
-    /// Give the program all values of a JSON Lines result as one array
+    /// Give the program all values, or all lines, as one array
     #[arg(short, long)]
     slurp: bool,
+    /// Another result, which the program gets as `$other`
+    #[arg(long, value_name = "ID")]
+    other: Option<String>,
     /// Print strings without quotes or escapes
     #[arg(short, long, conflicts_with_all = ["max_bytes", "cursor"])]
     raw_output: bool,
@@ -41,12 +46,13 @@ pub struct Args {
 
 pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
     let id = args.target.resolve(client)?;
-    let query = Query { limit: args.limit, slurp: args.slurp, ..Query::new(Op::Jq { program: args.expr }) };
+    let other = args.other.map(|other| connect::resolve(client, &other)).transpose()?;
+    let question = Question { limit: args.limit, slurp: args.slurp, other, ..Question::jq(args.expr) };
     if args.raw_output {
         let mut unfinished = String::new();
-        explore::each_page(client, id, query, args.paging, |body| print_raw(&mut unfinished, body))?;
+        explore::each_page(client, id, question, args.paging, |body| print_raw(&mut unfinished, body))?;
     } else {
-        explore::print(client, id, query, args.paging)?;
+        explore::print(client, id, question, args.paging)?;
     }
     Ok(ExitCode::SUCCESS)
 }

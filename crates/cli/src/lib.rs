@@ -3,6 +3,7 @@
 mod cat;
 mod connect;
 mod demo;
+mod diff;
 mod doctor;
 mod explore;
 mod grep;
@@ -11,12 +12,14 @@ mod jq;
 mod link;
 mod ls;
 mod manual;
+mod outline;
 mod output;
 mod put;
 mod read;
 mod rm;
 mod run;
 mod schema;
+mod search;
 mod setup;
 mod stat;
 mod status;
@@ -60,8 +63,11 @@ enum Command {
     Stat(stat::Args),
     Read(read::Args),
     Grep(grep::Args),
+    Search(search::Args),
+    Outline(outline::Args),
     Schema(schema::Args),
     Jq(jq::Args),
+    Diff(diff::Args),
     Ls(ls::Args),
     Rm(rm::Args),
     Link(link::Args),
@@ -105,8 +111,11 @@ fn dispatch(command: Command, socket: Option<PathBuf>) -> Result<ExitCode> {
         Command::Stat(args) => stat::run(args, &connect::client(socket)?),
         Command::Read(args) => read::run(args, &connect::client(socket)?),
         Command::Grep(args) => grep::run(args, &connect::client(socket)?),
+        Command::Search(args) => search::run(args, &connect::client(socket)?),
+        Command::Outline(args) => outline::run(args, &connect::client(socket)?),
         Command::Schema(args) => schema::run(args, &connect::client(socket)?),
         Command::Jq(args) => jq::run(args, &connect::client(socket)?),
+        Command::Diff(args) => diff::run(args, &connect::client(socket)?),
         Command::Ls(args) => ls::run(args, &connect::client(socket)?),
         Command::Rm(args) => rm::run(args, &connect::client(socket)?),
         Command::Link(args) => link::run(args, &connect::client(socket)?),

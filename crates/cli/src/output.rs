@@ -59,11 +59,19 @@ pub fn note(message: impl fmt::Display) {
 }
 
 pub fn note_running(id: Id) {
-    note(format_args!("this result is still being written; `spill cat --follow {id}` waits for the rest"));
+    note(still_running(id));
 }
 
 pub fn note_failed(reason: &str) {
-    note(format_args!("this result is incomplete: {reason}"));
+    note(incomplete(reason));
+}
+
+pub fn still_running(id: Id) -> String {
+    format!("this result is still being written; `spill cat --follow {id}` waits for the rest")
+}
+
+pub fn incomplete(reason: &str) -> String {
+    format!("this result is incomplete: {reason}")
 }
 
 pub fn report(error: &Error) {

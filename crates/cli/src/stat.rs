@@ -6,13 +6,13 @@ use anyhow::Result;
 use console::style;
 use serde_json::{Map, Value};
 use spill_client::blocking::Client;
-use spill_proto::{Op, Query};
+use spill_proto::{Operation, Question};
 
 use crate::connect::Target;
 use crate::human::{self, printable};
 use crate::output;
 
-/// Show a result's format, size, lines and expiry
+/// Show a result's kind, format, size, lines and expiry
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   spill stat 7k2m --json")]
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
-    let page = client.explore(args.target.resolve(client)?, Query::new(Op::Stat))?;
+    let page = client.explore(args.target.resolve(client)?, Question::new(Operation::Stat))?;
     let fields: Map<String, Value> = serde_json::from_str(&page.status)?;
     if args.json {
         output::json(&fields)?;
