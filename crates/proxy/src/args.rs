@@ -5,7 +5,7 @@ use spill_client::{Builder, OnError, Policy, ToolRule};
 
 use super::http::HttpArgs;
 
-const MIN_MESSAGE_LIMIT: u64 = 512 << 20;
+pub const DEFAULT_MESSAGE_LIMIT: u64 = 512 << 20;
 
 /// Give any MCP server spilling and the explore tool
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ const MIN_MESSAGE_LIMIT: u64 = 512 << 20;
   spill wrap --listen 8000 --token-file tokens -- mcp-server-git")]
 pub struct Args {
     /// The server's command line
-    #[arg(last = true, required_unless_present = "url", value_name = "COMMAND")]
+    #[arg(last = true, required_unless_present = "remote", value_name = "COMMAND")]
     pub(super) command: Vec<OsString>,
 
     /// Spill results larger than this [default: 65536, or less for a client with its own cap]
@@ -43,7 +43,7 @@ pub struct Args {
     /// Name of the added tool [default: spill_explore]
     #[arg(long, value_name = "NAME")]
     tool_name: Option<String>,
-    /// Fail a message larger than this [default: 512, or 8 times max_file_mib if that is more]
+    /// Fail a message larger than this [default: 512, or 8 times max_file_mib if that is raised]
     #[arg(long, value_name = "MIB")]
     max_message_mib: Option<u32>,
 
@@ -87,6 +87,8 @@ impl Args {
     /// A payload may come twice in one result, and escapes make it longer still.
     pub(super) fn max_message_bytes(&self, max_file_bytes: u64) -> usize {
         let set = self.max_message_mib.filter(|&mib| mib > 0).map(|mib| u64::from(mib) << 20);
-        usize::try_from(set.unwrap_or(MIN_MESSAGE_LIMIT.max(8 * max_file_bytes))).unwrap_or(usize::MAX)
+        let is_raised = max_file_bytes > DEFAULT_MESSAGE_LIMIT / 2;
+        let unset = if is_raised { 8 * max_file_bytes } else { DEFAULT_MESSAGE_LIMIT };
+        usize::try_from(set.unwrap_or(unset)).unwrap_or(usize::MAX)
     }
 }

@@ -4,22 +4,29 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use clap::ArgGroup;
 use reqwest::Url;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "HTTP")]
+#[command(next_help_heading = "HTTP", group = ArgGroup::new("remote").conflicts_with("command"))]
 pub struct HttpArgs {
     /// Front this Streamable HTTP server instead of a command
-    #[arg(long, value_name = "URL", conflicts_with = "command", value_parser = http_url)]
-    pub url: Option<Url>,
+    #[arg(long, value_name = "URL", group = "remote", value_parser = http_url)]
+    url: Option<Url>,
+    /// As --url, with the URL from an environment variable, for one that holds a secret
+    #[arg(long, value_name = "VARIABLE", group = "remote")]
+    url_env: Option<String>,
     /// Send the server a header, with its value from an environment variable
-    #[arg(long, value_name = "HEADER=VARIABLE", requires = "url", conflicts_with = "command", value_parser = header_and_variable)]
+    #[arg(long, value_name = "HEADER=VARIABLE", requires = "remote", conflicts_with = "command", value_parser = header_and_variable)]
     header_env: Vec<(HeaderName, String)>,
+    /// As --header-env, but leave the header out if the variable is unset or blank
+    #[arg(long, value_name = "HEADER=VARIABLE", requires = "remote", conflicts_with = "command", value_parser = header_and_variable)]
+    header_env_if_set: Vec<(HeaderName, String)>,
     /// Send the server the bearer token in this environment variable
-    #[arg(long, value_name = "VARIABLE", requires = "url", conflicts_with = "command")]
+    #[arg(long, value_name = "VARIABLE", requires = "remote", conflicts_with = "command")]
     bearer_env: Option<String>,
     /// Send the server the "Name: value" lines in this file as headers
-    #[arg(long, value_name = "FILE", requires = "url", conflicts_with = "command")]
+    #[arg(long, value_name = "FILE", requires = "remote", conflicts_with = "command")]
     header_file: Vec<PathBuf>,
     /// Serve Streamable HTTP instead of stdio, on a loopback port or on IP:PORT
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
@@ -37,22 +44,33 @@ pub struct HttpArgs {
 
 impl HttpArgs {
     pub fn is_used(&self) -> bool {
-        self.url.is_some() || self.listen.is_some()
+        self.is_remote() || self.listen.is_some()
+    }
+
+    fn is_remote(&self) -> bool {
+        self.url.is_some() || self.url_env.is_some()
+    }
+
+    /// The remote server's, if there is one.
+    pub fn url(&self) -> anyhow::Result<Option<Url>> {
+        let Some(name) = &self.url_env else { return Ok(self.url.clone()) };
+        let url = http_url(variable(name)?.trim());
+        url.map(Some).map_err(|problem| anyhow!("in the variable {name}: {problem}"))
     }
 
     /// Whoever reaches the port could otherwise use the server's command, or our credentials for it.
     pub fn lacks_a_token(&self) -> bool {
         let lends_credentials = self.bearer_env.is_some()
+            || self.url_env.is_some()
             || !self.header_env.is_empty()
+            || !self.header_env_if_set.is_empty()
             || !self.header_file.is_empty()
             || self.url.as_ref().is_some_and(|url| !url.username().is_empty());
-        self.listen.is_some() && self.token_file.is_empty() && (self.url.is_none() || lends_credentials)
+        self.listen.is_some() && self.token_file.is_empty() && (!self.is_remote() || lends_credentials)
     }
 
     /// No error here shows a value, since each may be a secret.
     pub fn upstream_headers(&self) -> anyhow::Result<HeaderMap> {
-        let variable =
-            |name: &str| std::env::var(name).map_err(|_| anyhow!("the variable {name} is not set"));
         let mut headers = HeaderMap::new();
         let mut add = |name: HeaderName, value: &str| {
             let mut value = HeaderValue::from_str(value.trim())
@@ -63,6 +81,11 @@ impl HttpArgs {
         };
         for (header, name) in &self.header_env {
             add(header.clone(), &variable(name)?)?;
+        }
+        for (header, name) in &self.header_env_if_set {
+            if let Some(value) = variable(name).ok().filter(|value| !value.trim().is_empty()) {
+                add(header.clone(), &value)?;
+            }
         }
         if let Some(name) = &self.bearer_env {
             add(AUTHORIZATION, &format!("Bearer {}", variable(name)?.trim()))?;
@@ -78,6 +101,10 @@ impl HttpArgs {
         }
         Ok(headers)
     }
+}
+
+fn variable(name: &str) -> anyhow::Result<String> {
+    std::env::var(name).map_err(|_| anyhow!("the variable {name} is not set"))
 }
 
 /// The lines of a file with their numbers, but for empty ones and `#` comments.

@@ -39,7 +39,7 @@ const EVENT_STREAM: &str = "text/event-stream";
 pub fn run(relay: Arc<Relay>, args: &HttpArgs, command: &[OsString]) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let _inside = runtime.enter();
-    let upstream = args.url.clone().map(|url| Upstream::new(url, args.upstream_headers()?)).transpose()?;
+    let upstream = args.url()?.map(|url| Upstream::new(url, args.upstream_headers()?)).transpose()?;
     match (args.listen, upstream) {
         (None, Some(upstream)) => bridge::run(&relay, upstream)?,
         (Some(address), upstream) => {
