@@ -23,9 +23,9 @@ pub fn overview(bytes: &[u8], declared: Option<&Format>, budget: usize) -> Overv
     let views = Views::new(Text::new(bytes.to_vec(), false));
     let (preview, kind) = match binary::mime(bytes, declared) {
         Some(mime) => (binary::preview(&mime, bytes.len(), budget), None),
-        None => (views.preview(budget), Some(views.likely_kind().name)),
+        None => (views.preview(budget).declared_as(declared), Some(views.likely_kind().name)),
     };
-    let format = declared.cloned().unwrap_or(preview.format);
+    let format = preview.format;
     let lines = if format == Format::Text { views.text.count_lines() as u64 } else { 0 };
     Overview { format, kind, lines, preview: preview.text, first_call: preview.first_call }
 }

@@ -23,7 +23,6 @@ pub struct Views {
     candidate: Cell<Option<usize>>,
     as_kind: [AsKind; KINDS.len()],
     lines: OnceCell<Data>,
-    first_misfit: OnceCell<(&'static str, Misfit)>,
 }
 
 /// The views that one kind gives of the text.
@@ -31,17 +30,12 @@ pub struct Views {
 struct AsKind {
     data: OnceCell<Result<Data, Misfit>>,
     outline: OnceCell<Outline>,
+    misfit: OnceCell<Misfit>,
 }
 
 impl Views {
     pub fn new(text: Text) -> Self {
-        Self {
-            text,
-            candidate: Cell::default(),
-            as_kind: Default::default(),
-            lines: OnceCell::new(),
-            first_misfit: OnceCell::new(),
-        }
+        Self { text, candidate: Cell::default(), as_kind: Default::default(), lines: OnceCell::new() }
     }
 
     /// Tries the kind of this name first, whatever the text looks like.
@@ -88,9 +82,13 @@ impl Views {
         }
     }
 
-    /// The kind that the text resembles but is not, and why.
-    pub fn misfit(&self) -> Option<&(&'static str, Misfit)> {
-        self.first_misfit.get()
+    /// The kind that the text resembles but is not, and why. Of several, one that only a limit ruled out comes first.
+    pub fn misfit(&self) -> Option<(&'static str, &Misfit)> {
+        let misfits = KINDS
+            .iter()
+            .zip(&self.as_kind)
+            .filter_map(|(kind, views)| Some((kind.name, views.misfit.get()?)));
+        misfits.min_by_key(|(_, misfit)| !matches!(misfit, Misfit::Limit(_)))
     }
 
     /// The sections of the likely kind, if that has any.
@@ -124,7 +122,7 @@ impl Views {
     }
 
     fn turn_down(&self, misfit: Misfit) {
-        self.first_misfit.get_or_init(|| (self.likely_kind().name, misfit));
+        self.as_kind[self.candidate()].misfit.get_or_init(|| misfit);
         self.choose_from(self.candidate() + 1);
     }
 

@@ -131,8 +131,7 @@ impl Textual {
                 return Ok(stat::stat(info, question, format(), Some((views.kind().name, lines))));
             }
             Operation::Preview { budget } => {
-                let mut preview = views.preview(budget as usize);
-                preview.format = info.label.format.clone().unwrap_or(preview.format);
+                let preview = views.preview(budget as usize).declared_as(info.label.format.as_ref());
                 let lines = self.stored.lines.count(&views.text);
                 return Ok(stat::preview(preview, Some((views.likely_kind().name, lines))));
             }
@@ -144,7 +143,9 @@ impl Textual {
             }
             other
         });
-        if !matches!(question.operation, Operation::Read { .. }) {
+        // `read` checks its page, and `grep` checks the text as it goes.
+        if question.jq.is_some() || !matches!(question.operation, Operation::Read { .. } | Operation::Grep(_))
+        {
             page.report(views.text.garbled().as_slice());
         }
         match &question.operation {

@@ -23,7 +23,8 @@ impl Listing {
         let [mut start, mut sent] = page.cursor()?.unwrap_or_default();
         let rest = self.rows.get(start..).unwrap_or_default();
         let mut stop = None;
-        for (shown, row) in rest.split_inclusive(|&byte| byte == b'\n').enumerate() {
+        let mut shown = 0;
+        for row in rest.split_inclusive(|&byte| byte == b'\n') {
             if shown == page.limit() {
                 stop = Some(Stop::Limit);
                 break;
@@ -33,8 +34,9 @@ impl Listing {
                 break;
             }
             start += row.len();
+            shown += 1;
         }
         let position = [start, sent];
-        Ok(page.finish(Status::default(), stop.map(|stop| (stop, &position[..]))))
+        Ok(page.finish(Status::default().with("shown", shown), stop.map(|stop| (stop, &position[..]))))
     }
 }

@@ -9,7 +9,7 @@ use crate::budget::{Room, boundary, cost, quote};
 use crate::views::Note;
 
 /// Kept for the line break and for the fields that are known only once the body is: counts, flags, the cursor.
-const CLOSING_FIELDS: usize = 150;
+const CLOSING_FIELDS: usize = 160;
 /// Of those bytes, the ones that grow when escaped.
 const CLOSING_QUOTES: usize = 16;
 /// All notes together take no more than this share of the budget, in eighths.
@@ -127,6 +127,7 @@ impl<'a> PageBuilder<'a> {
     pub fn report(&mut self, notes: &[Note]) {
         for note in notes {
             match note {
+                Note::Flag(key) => self.note(key, true),
                 Note::Count(key, count) => self.note(key, count),
                 Note::Text(key, text) => self.note_text(key, text.as_bytes(), MAX_NOTE),
             }

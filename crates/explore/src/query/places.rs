@@ -1,6 +1,11 @@
 //! Where in a text a match is: `@ outer > inner`, or in JSON `@ .path`.
 
+use std::cell::OnceCell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
+
 use spill_jq::Tree;
+use spill_proto::Format;
 
 use crate::budget::clip;
 use crate::kinds::{self, Outliner};
@@ -12,79 +17,108 @@ const MAX_LABEL: usize = 60;
 /// Of a deeper place, the innermost sections are named.
 const MAX_LABELS: usize = 4;
 
+/// Nothing is parsed until a match needs its place.
 pub struct Places<'a> {
-    map: Map<'a>,
-    /// The place of the match before.
-    last: String,
+    views: &'a Views,
+    wanted: bool,
+    /// The JSON's index, and where it stands in the text.
+    json: OnceCell<Option<(&'a Tree, Range<usize>)>>,
+    sections: OnceCell<Nesting<'a>>,
+    /// Stands for the place of the match before, and is 0 at the top level. A cursor can carry it.
+    pub mark: usize,
 }
 
-enum Map<'a> {
-    None,
-    /// With the place of each one's parent among them.
-    Sections(&'a [Section], Vec<Option<usize>>),
-    /// With where the JSON starts and ends in the text.
-    Paths(&'a Tree, std::ops::Range<usize>),
+#[derive(Default)]
+struct Nesting<'a> {
+    sections: &'a [Section],
+    /// The position of each one's parent among them.
+    parents: Vec<Option<usize>>,
 }
 
 impl<'a> Places<'a> {
-    /// Unless they are `wanted`, nothing is parsed and no match has a place.
+    /// Unless they are `wanted`, no match has a heading.
     pub fn of(views: &'a Views, wanted: bool) -> Self {
-        let map = wanted.then(|| Map::of(views)).flatten();
-        Self { map: map.unwrap_or(Map::None), last: String::new() }
+        Self { views, wanted, json: OnceCell::new(), sections: OnceCell::new(), mark: 0 }
     }
 
     /// The row that comes before a match, unless the match before had the same place.
     ///
     /// `line` counts from 0. `offset` gives the match's position in the text.
     pub fn heading(&mut self, line: usize, offset: impl FnOnce() -> usize) -> Option<String> {
-        let place = match &self.map {
-            Map::None => return None,
-            Map::Sections(sections, parents) => enclosing(sections, parents, line + 1),
-            Map::Paths(..) => self.path(offset()).unwrap_or_default(),
-        };
-        if place == self.last {
+        // A line of JSON Lines shows all of its record.
+        if !self.wanted
+            || self.is_json() && self.views.likely_format() == Format::Jsonl && !self.is_indented()
+        {
             return None;
         }
-        self.last = place;
-        Some(format!("@ {}\n", if self.last.is_empty() { "(top level)" } else { &self.last }))
+        if self.json().is_none() {
+            return self.section_heading(line);
+        }
+        self.announce(&self.path(offset()).unwrap_or_default())
+    }
+
+    /// The same for a match that shows its own path, if it has one.
+    pub fn section_heading(&mut self, line: usize) -> Option<String> {
+        if !self.wanted || self.json().is_some() {
+            return None;
+        }
+        let place = self.sections.get_or_init(|| Nesting::of(self.views)).around(line + 1);
+        self.announce(&place)
     }
 
     /// The jq path of a position in JSON.
     pub fn path(&self, offset: usize) -> Option<String> {
-        let Map::Paths(tree, json) = &self.map else { return None };
+        let (tree, json) = self.json()?;
         json.contains(&offset).then(|| clip(tree.path_at(offset - json.start).as_bytes(), MAX_PATH))
     }
-}
 
-impl<'a> Map<'a> {
-    fn of(views: &'a Views) -> Option<Self> {
-        let likely = views.likely_kind();
-        if !matches!(likely.outline, Outliner::Sections(_)) && likely.name != kinds::json::KIND.name {
-            return None;
-        }
-        views.kind();
-        if let Some(Ok(data)) = views.own_data()
-            && let Some(start) = data.start_in_text
-        {
-            return Some(Self::Paths(data.tree().ok()?, start..start + data.json.len()));
-        }
-        let sections = &views.outline()?.sections;
-        let mut open: Vec<usize> = Vec::new();
-        let parent_of = |(place, section): (usize, &Section)| {
-            open.truncate(open.partition_point(|&outer| sections[outer].depth < section.depth));
-            let parent = open.last().copied();
-            open.push(place);
-            parent
+    fn announce(&mut self, place: &str) -> Option<String> {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(place);
+        let mark = if place.is_empty() { 0 } else { (hash >> 36) as usize | 1 };
+        let changed = std::mem::replace(&mut self.mark, mark) != mark;
+        changed.then(|| format!("@ {}\n", if place.is_empty() { "(top level)" } else { place }))
+    }
+
+    fn is_json(&self) -> bool {
+        self.views.likely_kind().name == kinds::json::KIND.name
+    }
+
+    fn is_indented(&self) -> bool {
+        matches!(self.views.text.lines().nth(1), Some([b' ' | b'\t', ..]))
+    }
+
+    fn json(&self) -> Option<&(&'a Tree, Range<usize>)> {
+        let find = || {
+            let data = self.is_json().then(|| self.views.own_data())??.ok()?;
+            let start = data.start_in_text?;
+            Some((data.tree().ok()?, start..start + data.json.len()))
         };
-        Some(Self::Sections(sections, sections.iter().enumerate().map(parent_of).collect()))
+        self.json.get_or_init(find).as_ref()
     }
 }
 
-fn enclosing(sections: &[Section], parents: &[Option<usize>], number: usize) -> String {
-    let latest = sections.partition_point(|section| section.first <= number).checked_sub(1);
-    let outwards = std::iter::successors(latest, |&place| parents[place]).map(|place| &sections[place]);
-    let around = outwards.filter(|section| section.last >= number).take(MAX_LABELS);
-    let mut labels: Vec<_> = around.map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();
-    labels.reverse();
-    labels.join(" > ")
+impl<'a> Nesting<'a> {
+    fn of(views: &'a Views) -> Self {
+        if matches!(views.likely_kind().outline, Outliner::Sections(_)) {
+            views.kind();
+        }
+        let sections = views.outline().map_or(&[][..], |outline| &outline.sections);
+        let mut open: Vec<usize> = Vec::new();
+        let parent_of = |(position, section): (usize, &Section)| {
+            open.truncate(open.partition_point(|&outer| sections[outer].depth < section.depth));
+            let parent = open.last().copied();
+            open.push(position);
+            parent
+        };
+        Self { sections, parents: sections.iter().enumerate().map(parent_of).collect() }
+    }
+
+    fn around(&self, number: usize) -> String {
+        let latest = self.sections.partition_point(|section| section.first <= number).checked_sub(1);
+        let outwards = std::iter::successors(latest, |&at| self.parents[at]).map(|at| &self.sections[at]);
+        let around = outwards.filter(|section| section.last >= number).take(MAX_LABELS);
+        let mut labels: Vec<_> = around.map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();
+        labels.reverse();
+        labels.join(" > ")
+    }
 }

@@ -24,6 +24,7 @@ pub struct Data {
 /// A field of a status line.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Note {
+    Flag(&'static str),
     Count(&'static str, usize),
     Text(&'static str, String),
 }

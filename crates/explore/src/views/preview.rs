@@ -24,6 +24,14 @@ impl Preview {
         Self { text, first_call, format: Format::Text }
     }
 
+    /// What the writer said is believed, except that JSON which does not parse is text.
+    pub(crate) fn declared_as(self, declared: Option<&Format>) -> Self {
+        match declared {
+            Some(declared) if self.format != Format::Text => Self { format: declared.clone(), ..self },
+            _ => self,
+        }
+    }
+
     pub(crate) fn cut_to(self, budget: usize) -> Self {
         Self { text: Room::escaped(budget).prefix(self.text.as_bytes()).1.into_owned(), ..self }
     }

@@ -26,7 +26,7 @@ pub struct Text {
     pub(crate) ends_lines_with_cr: bool,
     /// The bytes are a copy of the stored ones.
     pub(crate) copied: bool,
-    garbled: OnceLock<bool>,
+    valid: OnceLock<bool>,
 }
 
 impl Text {
@@ -78,12 +78,15 @@ impl Text {
         (bytes > 0).then_some(Note::Count("withheld_bytes", bytes))
     }
 
+    /// Saves [`Self::garbled`] a pass over the text.
+    pub(crate) fn found_valid(&self) {
+        self.valid.get_or_init(|| true);
+    }
+
     /// Says that words may not be found, because the text is in some other encoding.
     pub fn garbled(&self) -> Option<Note> {
-        let garbled = self
-            .garbled
-            .get_or_init(|| is_garbled(&if self.partial { self.finished_lines() } else { self.clone() }));
-        garbled.then(|| {
+        let valid = self.valid.get_or_init(|| simdutf8::basic::from_utf8(&self.finished_lines()).is_ok());
+        (!valid || nuls_abound(self)).then(|| {
             Note::Text("invalid_utf8", "some of the text is not UTF-8, so words in it may be missed".into())
         })
     }
@@ -103,9 +106,12 @@ impl Deref for Text {
 
 /// Whether some bytes are not UTF-8, or NULs abound.
 pub fn is_garbled(text: &[u8]) -> bool {
+    nuls_abound(text) || simdutf8::basic::from_utf8(text).is_err()
+}
+
+fn nuls_abound(text: &[u8]) -> bool {
     let sample = &text[..text.len().min(NUL_SAMPLE)];
     memchr::memchr_iter(0, sample).count() * BYTES_PER_NUL > sample.len()
-        || simdutf8::basic::from_utf8(text).is_err()
 }
 
 fn has_only_carriage_returns(text: &[u8]) -> bool {

@@ -70,7 +70,7 @@ fn unicode_escapes_are_seen_through() {
 fn a_long_line_gives_a_short_window_for_each_match() {
     let line = format!("{0}needle needle{0}needle{1}", "多".repeat(100_000), "y".repeat(9000));
     let (status, body) = Stored::new(format!("first\n{line}\nneedle\n")).ask(grep("needley*"));
-    assert_eq!(status["total"], 4);
+    assert_eq!((&status["total"], &status["matches"]), (&json!(2), &json!(4)));
     for row in body.lines().take(3) {
         assert!(row.starts_with("2:…") && row.ends_with('…') && row.len() <= 402, "{row}");
         assert_eq!(row.matches("needle").count(), 1);

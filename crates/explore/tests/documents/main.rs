@@ -6,6 +6,7 @@ mod images;
 mod jq;
 mod json_previews;
 mod paging;
+mod questions;
 mod read;
 mod ripgrep;
 mod support;

@@ -5,7 +5,7 @@ use proptest::sample::select;
 use serde_json::Value;
 use spill_explore::overview;
 use spill_json as json;
-use spill_proto::{Format, Op, Query, State};
+use spill_proto::{Format, Grep, Lines, Op, Operation, Query, Question, State};
 
 use crate::support::*;
 
@@ -77,11 +77,12 @@ proptest! {
     #[test]
     fn pages_of_read_join_to_the_text(text in text(), budgets in budgets(), failed: bool) {
         let pages = as_text(&text, failed).pages(&Query { op: read(0), ..budgets });
+        let end = if failed || text.contains(&b'\n') { '\n' } else { '\r' };
         let mut joined = String::new();
         for page in &pages {
             joined += &page.body;
             let (status, is_last) = (status(page), page.cursor.is_none());
-            let lines = if is_last { joined.split_inclusive('\n').count() } else { joined.matches('\n').count() };
+            let lines = if is_last { joined.split_inclusive(end).count() } else { joined.matches(end).count() };
             prop_assert_eq!((status["next_line_offset"].as_u64(), status["eof"].as_bool()), (Some(lines as u64), Some(is_last)));
         }
         prop_assert_eq!(joined, json::lossy(&text));
@@ -96,8 +97,21 @@ proptest! {
         let (whole_status, whole) = stored.ask(grep_around(pattern, context));
         let pages = stored.pages(&Query { op: grep_around(pattern, context), ..budgets });
         let shown: u64 = pages.iter().map(|page| status(page)["shown"].as_u64().unwrap()).sum();
-        prop_assert_eq!(Some(shown), whole_status["total"].as_u64());
+        prop_assert_eq!(Some(shown), whole_status["matches"].as_u64().or(whole_status["total"].as_u64()));
         prop_assert_eq!(pages.into_iter().map(|page| page.body).collect::<String>(), whole);
+    }
+
+    #[test]
+    fn pages_of_every_form_of_grep_join_in_indented_json(
+        value in value(), budgets in budgets(), context in 0..2u32, form in 0..4, first in 1..4u64,
+        pattern in select(&["hit", r"\berror\b", "\"", r"(\w)\w*", "^", r"\\"][..]),
+    ) {
+        let mut stored = Stored::new(format!("{:#}", serde_json::json!([0, 1, value])));
+        let (group, invert, whole_lines) = (form == 1, form == 2, form == 3);
+        let grep = Grep { pattern: pattern.into(), context: if group { 0 } else { context }, group, invert, whole_lines };
+        let asked = |sizes| Question { operation: Operation::Grep(grep.clone()), places: true, lines: Some(Lines { first, last: None }), ..sizes };
+        let whole = stored.page(&asked(Question::new(Operation::Stat))).1;
+        prop_assert_eq!(stored.joined(&asked(budgets.into())), whole);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use spill_explore::{Document, overview};
 use spill_json as json;
-use spill_proto::{Id, Info, Label, Op, Page, Query, Refusal, State};
+use spill_proto::{Id, Info, Label, Op, Page, Query, Question, Refusal, State};
 
 /// A file, and what the daemon would say about it.
 pub struct Stored {
@@ -44,8 +44,9 @@ impl Stored {
     }
 
     /// Every page that any test gets is checked against its budgets here.
-    pub fn try_page(&mut self, query: &Query) -> Result<Page, Refusal> {
-        let page = self.document.answer(&self.info, &query.clone().into(), None)?;
+    pub fn try_page(&mut self, query: &(impl Clone + Into<Question>)) -> Result<Page, Refusal> {
+        let query: Question = query.clone().into();
+        let page = self.document.answer(&self.info, &query, None)?;
         let text = format!("{}\n{}", page.status, page.body);
         assert!(text.len() as u64 <= query.max_bytes, "{} bytes: {}", text.len(), page.status);
         assert!(json::escaped_len(text.as_bytes()) as u64 <= query.max_escaped_bytes);
@@ -53,7 +54,7 @@ impl Stored {
         Ok(page)
     }
 
-    pub fn page(&mut self, query: &Query) -> (Value, String) {
+    pub fn page(&mut self, query: &(impl Clone + Into<Question>)) -> (Value, String) {
         let page = self.try_page(query).unwrap();
         (status(&page), page.body)
     }
@@ -66,18 +67,19 @@ impl Stored {
         self.try_page(&Query::new(op)).unwrap_err().to_string()
     }
 
-    pub fn pages(&mut self, query: &Query) -> Vec<Page> {
-        let mut pages = vec![self.try_page(query).unwrap()];
+    pub fn pages(&mut self, query: &(impl Clone + Into<Question>)) -> Vec<Page> {
+        let query: Question = query.clone().into();
+        let mut pages = vec![self.try_page(&query).unwrap()];
         while let Some(cursor) = pages.last().unwrap().cursor.clone() {
             assert!(!pages.last().unwrap().body.is_empty(), "a page did not advance");
-            let page = self.try_page(&Query { cursor: Some(cursor), ..query.clone() }).unwrap();
+            let page = self.try_page(&Question { cursor: Some(cursor), ..query.clone() }).unwrap();
             assert!(!page.body.is_empty(), "a cursor led nowhere");
             pages.push(page);
         }
         pages
     }
 
-    pub fn joined(&mut self, query: &Query) -> String {
+    pub fn joined(&mut self, query: &(impl Clone + Into<Question>)) -> String {
         self.pages(query).into_iter().map(|page| page.body).collect()
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use regex_automata::meta::Cache;
-
+use super::matcher::Matcher;
 use super::pattern::Pattern;
 use super::{view, windows};
 use crate::query::lines::Window;
@@ -20,8 +19,10 @@ pub struct Chunk {
     pub lines: Range<usize>,
     /// It is its own view.
     pub plain: bool,
-    /// Matching lines, or windows.
+    pub ascii: bool,
+    /// Selected lines, and the rows that they give: one each, or one for each window.
     pub hits: usize,
+    pub rows: usize,
     pub has_windows: bool,
     /// Whole lines that hold all hits, and how many of the chunk's lines are before them.
     pub hot: Range<usize>,
@@ -29,9 +30,20 @@ pub struct Chunk {
 }
 
 #[derive(Default)]
-struct Scratch {
+struct Scratch<'a> {
     view: Vec<u8>,
-    cache: Option<Cache>,
+    matcher: Option<Matcher<'a>>,
+}
+
+impl Chunk {
+    /// The view of some of its lines.
+    pub fn view<'a>(&self, lines: &'a [u8], pattern: &Pattern, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+        if self.plain { lines } else { pattern.lens.view(lines, scratch) }
+    }
+
+    pub fn is_ascii_view(&self) -> bool {
+        self.ascii && self.plain
+    }
 }
 
 /// `earlier` is a survey of the same lines for another pattern.
@@ -40,14 +52,8 @@ pub fn survey(text: &[u8], window: &Window, pattern: &Pattern, earlier: Option<&
     let mut chunks = parallel::map(length.div_ceil(CHUNK), length, |scratch: &mut Scratch, index| {
         let mut chunk =
             earlier.map_or_else(|| first_look(text, window, index), |earlier| earlier[index].clone());
-        let lines = &text[chunk.bytes.clone()];
-        let view = if chunk.plain { lines } else { pattern.lens.view(lines, &mut scratch.view) };
-        find_hits(
-            &mut chunk,
-            view,
-            pattern,
-            scratch.cache.get_or_insert_with(|| pattern.regex.create_cache()),
-        );
+        let view = chunk.view(&text[chunk.bytes.clone()], pattern, &mut scratch.view);
+        find_hits(&mut chunk, view, scratch.matcher.get_or_insert_with(|| Matcher::new(pattern)));
         chunk
     });
     let mut line = window.lines.start;
@@ -72,26 +78,34 @@ fn first_look(text: &[u8], window: &Window, index: usize) -> Chunk {
     let end = memchr::memchr(b'\n', &text[last..]).map_or(text.len(), |at| last + at + 1);
     let lines = &text[start..end];
     let count = memchr::memchr_iter(b'\n', lines).count() + usize::from(!lines.ends_with(b"\n"));
-    Chunk { bytes: start..end, lines: 0..count, plain: view::is_plain(lines), ..Chunk::default() }
+    Chunk {
+        bytes: start..end,
+        lines: 0..count,
+        plain: view::is_plain(lines),
+        ascii: lines.is_ascii(),
+        ..Chunk::default()
+    }
 }
 
-fn find_hits(chunk: &mut Chunk, view: &[u8], pattern: &Pattern, cache: &mut Cache) {
-    (chunk.hits, chunk.has_windows) = (0, false);
-    let (mut first, mut from) = (None, 0);
-    while let Some(line) = pattern.next_line(cache, view, from) {
-        first.get_or_insert(line.start);
-        from = line.end + 1;
-        let line = windows::content(&view[line]);
-        let is_long = line.len() > windows::MAX_LINE;
-        chunk.hits += if is_long { windows::matches(pattern, cache, line).count() } else { 1 };
-        chunk.has_windows |= is_long;
-    }
-    // Positions in a view that differs from the text are of no use for reading the text.
-    (chunk.hot, chunk.before_hot) = match first.filter(|_| view.len() == chunk.bytes.len()) {
-        Some(first) => {
-            let hot = chunk.bytes.start + first..chunk.bytes.start + from.min(view.len());
-            (hot, memchr::memchr_iter(b'\n', &view[..first]).count())
+fn find_hits(chunk: &mut Chunk, view: &[u8], matcher: &mut Matcher) {
+    matcher.finder.ascii = chunk.is_ascii_view();
+    let grep = &matcher.finder.pattern.grep;
+    let lines = matcher.lines(view);
+    chunk.hits = lines.len();
+    chunk.rows = lines.len();
+    chunk.has_windows = false;
+    if !grep.invert && !grep.group {
+        let contents = lines.iter().map(|line| windows::content(&view[line.clone()]));
+        for line in contents.filter(|line| line.len() > windows::max_line(grep)) {
+            chunk.rows += matcher.matches(line, usize::MAX).len() - 1;
+            chunk.has_windows = true;
         }
-        None => (chunk.bytes.clone(), 0),
-    };
+    }
+    chunk.hot = chunk.bytes.clone();
+    chunk.before_hot = 0;
+    // Positions in a view that differs from the text are of no use for reading the text.
+    if let Some((first, last)) = lines.first().zip(lines.last()).filter(|_| view.len() == chunk.bytes.len()) {
+        chunk.hot = chunk.bytes.start + first.start..chunk.bytes.start + (last.end + 1).min(view.len());
+        chunk.before_hot = memchr::memchr_iter(b'\n', &view[..first.start]).count();
+    }
 }

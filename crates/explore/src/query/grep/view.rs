@@ -16,6 +16,8 @@ pub struct Lens {
     pub unicode: bool,
     /// `\/`, which some JSON writers put for `/`.
     pub slashes: bool,
+    /// The other escapes of a string. A line break becomes a CR, which ends a line for a pattern but not for us.
+    pub strings: bool,
 }
 
 /// Whether every lens leaves `text` as it is.
@@ -26,9 +28,13 @@ pub fn is_plain(text: &[u8]) -> bool {
 enum Change {
     Drop,
     Decode,
+    Put(u8),
 }
 
 impl Lens {
+    /// Reads the strings of a line that another lens has been over.
+    pub const STRINGS: Self = Self { colours: false, unicode: true, slashes: true, strings: true };
+
     /// The view of `text`, in `scratch` if it differs.
     pub fn view<'a>(self, text: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
         scratch.clear();
@@ -59,6 +65,9 @@ impl Lens {
                     (ESCAPE_LEN + terminal::sequence_len(rest), Change::Drop)
                 }
                 [b'\\', b'/', ..] if self.slashes => (2, Change::Decode),
+                [b'\\', b'n' | b'r', ..] if self.strings => (2, Change::Put(b'\r')),
+                [b'\\', b't', ..] if self.strings => (2, Change::Put(b'\t')),
+                [b'\\', quoted @ (b'"' | b'\'' | b'\\'), ..] if self.strings => (2, Change::Put(*quoted)),
                 rest if self.unicode && is_decoded(rest) => (
                     rest.chunks(ESCAPE_LEN).take_while(|escape| is_decoded(escape)).count() * ESCAPE_LEN,
                     Change::Decode,
@@ -75,8 +84,10 @@ impl Lens {
 
 impl Change {
     fn apply(self, escapes: &[u8], out: &mut Vec<u8>) {
-        if let Self::Decode = self {
-            json::unescape(escapes, out);
+        match self {
+            Self::Drop => {}
+            Self::Decode => json::unescape(escapes, out),
+            Self::Put(byte) => out.push(byte),
         }
     }
 }

@@ -2,42 +2,25 @@
 
 use std::ops::Range;
 
-use regex_automata::Input;
-use regex_automata::meta::Cache;
+use spill_proto::Grep;
 
-use super::pattern::Pattern;
 use crate::budget::boundary;
 
 /// A longer line is shown in windows, and no window is longer, with its two ellipses.
-pub const MAX_LINE: usize = 400;
+const MAX_LINE: usize = 400;
 const MAX_WINDOW: usize = MAX_LINE - 2 * "…".len();
+const MAX_WHOLE_LINE: usize = 64 << 10;
 /// The most that is shown on each side of a match.
 const MARGIN: usize = 140;
+
+/// The longest line that is shown whole.
+pub fn max_line(grep: &Grep) -> usize {
+    if grep.whole_lines { MAX_WHOLE_LINE } else { MAX_LINE }
+}
 
 /// A line without its carriage return.
 pub fn content(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
-}
-
-/// The matches that get a window, in a line that is known to match: those that are not empty, or else one.
-pub fn matches(pattern: &Pattern, cache: &mut Cache, line: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let (mut from, mut empty, mut any) = (0, None, false);
-    std::iter::from_fn(move || {
-        while from <= line.len() {
-            let Some(found) = pattern.regex.search_with(cache, &Input::new(line).span(from..line.len()))
-            else {
-                break;
-            };
-            from = found.end() + usize::from(found.is_empty());
-            if !found.is_empty() {
-                any = true;
-                return Some(found.range());
-            }
-            empty.get_or_insert(found.range());
-        }
-        from = usize::MAX;
-        (!std::mem::replace(&mut any, true)).then(|| empty.clone().unwrap_or_default())
-    })
 }
 
 /// Each match's start, and its window. Neighbours share the text between them, so nothing is shown twice.
@@ -56,7 +39,7 @@ pub fn windows(
     })
 }
 
-/// The window of a line that is only context.
-pub fn start_of(line: &[u8]) -> Range<usize> {
-    0..boundary(line, if line.len() > MAX_LINE { MAX_WINDOW } else { MAX_LINE })
+/// The window of a line that has no match.
+pub fn start_of(line: &[u8], grep: &Grep) -> Range<usize> {
+    0..boundary(line, if line.len() > max_line(grep) { MAX_WINDOW } else { line.len() })
 }
