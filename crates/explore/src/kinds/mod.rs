@@ -6,11 +6,12 @@
 mod code;
 mod convert;
 mod diff;
-mod document;
+pub(crate) mod document;
 mod html;
 pub(crate) mod json;
 pub(crate) mod log;
 mod python;
+mod sample;
 mod table;
 mod toml;
 mod tree;

@@ -1,4 +1,18 @@
 //! Named ranges of lines.
+//!
+//! A kind first finds its [`Block`]s, most often by [`indentation`]. Those are cheap, since they have no names yet.
+//! An [`Outline`] names them all, and a preview's [`digest`] only the few that it has room for.
+
+pub(crate) mod digest;
+pub(crate) mod indentation;
+mod keys;
+
+pub use keys::keys;
+
+use crate::budget::clip;
+use crate::terminal;
+
+const MAX_LABEL: usize = 100;
 
 /// Sections in the order in which they start. Each lies within the nearest one before it of a lesser depth.
 #[derive(Debug, Default)]
@@ -17,8 +31,59 @@ pub struct Section {
     pub label: String,
 }
 
+/// A [`Section`] without its label.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Block {
+    pub first: usize,
+    pub last: usize,
+    pub depth: usize,
+    /// Where in the text the line that names it begins, after any indentation.
+    pub head: usize,
+}
+
+impl Block {
+    pub fn lines(&self) -> usize {
+        self.last - self.first + 1
+    }
+
+    pub fn head_in<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        lines(&text[self.head..]).next().map_or(&[], |(_, line)| line.trim_ascii_end())
+    }
+
+    pub fn named(&self, label: String) -> Section {
+        Section { first: self.first, last: self.last, depth: self.depth, label }
+    }
+}
+
 impl Outline {
+    pub(crate) fn of(blocks: &[Block], label: impl Fn(&Block) -> String) -> Self {
+        Self { sections: blocks.iter().map(|block| block.named(label(block))).collect() }
+    }
+
     pub fn memory(&self) -> usize {
         self.sections.iter().map(|section| size_of::<Section>() + section.label.capacity()).sum()
     }
+}
+
+/// `text` as one short, printable line.
+pub fn label(text: &[u8]) -> String {
+    one_line(text, MAX_LABEL)
+}
+
+/// About `most` bytes of `text`, with single spaces for all its white space.
+pub(crate) fn one_line(text: &[u8], most: usize) -> String {
+    let start = clip(text.trim_ascii(), 4 * most);
+    let words: Vec<_> = start.split_whitespace().collect();
+    clip(terminal::printable(&words.join(" ")).as_bytes(), most)
+}
+
+/// Each line without its line break, after the position where it starts.
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> + Clone {
+    let unterminated = text.last().is_some_and(|&last| last != b'\n');
+    let mut next = 0;
+    memchr::memchr_iter(b'\n', text).chain(unterminated.then_some(text.len())).map(move |end| {
+        let start = std::mem::replace(&mut next, end + 1);
+        let line = &text[start..end];
+        (start, line.strip_suffix(b"\r").unwrap_or(line))
+    })
 }

@@ -1,3 +1,43 @@
-use super::{Kind, log};
+//! Markdown, and prose such as the text of a PDF.
 
-pub const KIND: Kind = Kind { name: "document", tell: |_| false, ..log::KIND };
+mod headings;
+mod lead;
+mod telling;
+
+use super::{Kind, Outliner};
+use crate::budget::cost;
+use crate::outline::digest::{Digest, by_size};
+use crate::outline::{Block, Outline, label};
+use crate::views::{Preview, Views};
+
+pub const KIND: Kind = Kind {
+    name: "document",
+    tell: |text| telling::is_document(text),
+    preview: |views, budget| Ok(describe(&views.text, budget)),
+    data: None,
+    outline: Outliner::Sections(outline),
+};
+
+fn outline(views: &Views) -> Outline {
+    Outline::of(&headings::find(&views.text), |heading| title(&views.text, heading))
+}
+
+/// The lead of a document, then its headings with their ranges of lines.
+pub fn describe(text: &[u8], budget: usize) -> Preview {
+    let headings = headings::find(text);
+    let least_lead = lead::lead(text, budget / 4);
+    let room = budget.saturating_sub(cost(&least_lead.rows));
+    let digest = Digest::of(&headings, by_size, |heading| title(text, heading), room);
+    let room = budget.saturating_sub(cost(&digest.rows));
+    let lead = if room > budget / 2 { lead::lead(text, budget / 2) } else { least_lead };
+    let rest = match headings.len() {
+        0 => lead::openings(text, budget.saturating_sub(cost(&lead.rows))),
+        _ => digest.rows.clone(),
+    };
+    Preview::new(lead.rows + &rest, digest.first_call(lead.last_paragraph))
+}
+
+fn title(text: &[u8], heading: &Block) -> String {
+    let line = heading.head_in(text);
+    if line.starts_with(b"#") { label(lead::plain(line).as_bytes()) } else { label(line) }
+}
