@@ -12,7 +12,7 @@ pub(crate) mod json;
 pub(crate) mod log;
 mod python;
 mod sample;
-mod table;
+pub(crate) mod table;
 mod toml;
 mod tree;
 mod xml;

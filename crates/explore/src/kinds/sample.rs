@@ -89,7 +89,8 @@ fn is_failure(line: &[u8]) -> bool {
         "BUILD FAIL",
         "Segmentation fault",
     ];
-    const PARTS: &[&str] = &[": error: ", ": error ", ": *** ", "' panicked at", "exited with ", " exit code "];
+    const PARTS: &[&str] =
+        &[": error: ", ": error ", ": *** ", "' panicked at", "exited with ", " exit code "];
     match line {
         [ESC, ..] => true,
         [b' ', b' ', b'1'..=b'9', ..] => line.ends_with(b" failing"),

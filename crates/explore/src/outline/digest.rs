@@ -11,12 +11,13 @@ const MIN_ROW: usize = 8;
 /// Kept for the row that counts what is left out.
 const LAST_ROW: usize = 40;
 const MAX_INDENT: usize = 6;
+const MAX_CLOSING: usize = 16 << 10;
 const MAX_QUOTED: usize = 160;
 
 pub struct Digest {
     pub rows: String,
-    /// The least depth of the blocks that are left out.
-    left_out: Option<usize>,
+    /// The places of the blocks that have a row.
+    shown: Vec<usize>,
 }
 
 /// Favours the long and the shallow. No block outweighs one that it lies in.
@@ -56,19 +57,27 @@ impl Digest {
         if chosen.len() < blocks.len() {
             rows += &format!("[+{} more]\n", blocks.len() - chosen.len());
         }
-        let mut shown = chosen.iter().map(|(place, _)| *place).peekable();
-        let hidden = blocks.iter().enumerate().filter(|(place, _)| shown.next_if_eq(place).is_none());
-        Self { rows, left_out: hidden.map(|(_, block)| block.depth).min() }
+        Self { rows, shown: chosen.into_iter().map(|(place, _)| place).collect() }
     }
 
-    /// Asks for the blocks that were left out or, if none were, for the text from line `unseen` on.
-    pub fn first_call(&self, unseen: usize) -> Call {
-        match self.left_out {
-            Some(0 | 1) => Call::new("outline"),
-            Some(depth) => Call::new("outline").with("depth", depth + 1),
-            None if unseen > 1 => Call::new("read").with("lines", format!("{unseen}-")),
-            None => Call::new("read"),
-        }
+    /// The ones that have no row, of the `blocks` that this was made of.
+    pub fn left_out<'a>(&self, blocks: &'a [Block]) -> impl Iterator<Item = &'a Block> {
+        let mut shown = self.shown.iter().peekable();
+        blocks
+            .iter()
+            .enumerate()
+            .filter(move |(place, _)| shown.next_if_eq(&place).is_none())
+            .map(|(_, block)| block)
+    }
+}
+
+/// Asks for the blocks that were left out or, if none were, for the text from line `unseen` on.
+pub fn first_call<'a>(left_out: impl Iterator<Item = &'a Block>, unseen: usize) -> Call {
+    match left_out.map(|block| block.depth).min() {
+        Some(0 | 1) => Call::new("outline"),
+        Some(depth) => Call::new("outline").with("depth", depth + 1),
+        None if unseen > 1 => Call::new("read").with("lines", format!("{unseen}-")),
+        None => Call::new("read"),
     }
 }
 
@@ -98,6 +107,20 @@ pub fn fitting(rows: impl IntoIterator<Item = String>, budget: usize) -> Vec<Str
 /// The lines of `text` that say something, as `N:line`. The first has the number `first`.
 pub fn quoted(text: &[u8], first: usize) -> impl Iterator<Item = String> {
     let numbered = lines(text).zip(first..);
-    let telling = numbered.filter(|((_, line), _)| line.iter().any(|byte| byte.is_ascii_alphanumeric() || *byte > 127));
+    let telling =
+        numbered.filter(|((_, line), _)| line.iter().any(|byte| byte.is_ascii_alphanumeric() || *byte > 127));
     telling.map(|((_, line), number)| format!("{number}:{}\n", one_line(line, MAX_QUOTED)))
+}
+
+/// The lines at the start of `text` that come before the first block.
+pub fn preamble<'a>(text: &'a [u8], blocks: &[Block]) -> &'a [u8] {
+    let Some(first) = blocks.first() else { return text };
+    &text[..memchr::memrchr(b'\n', &text[..first.head]).unwrap_or(0)]
+}
+
+/// As many of the last lines of `end` as fit. It is the end of a text of `line_count` lines.
+pub fn closing(end: &[u8], line_count: usize, budget: usize) -> String {
+    let end = &end[end.len().saturating_sub(MAX_CLOSING)..];
+    let rows: Vec<_> = quoted(end, line_count + 1 - lines(end).count()).collect();
+    fitting(rows.into_iter().rev(), budget).into_iter().rev().collect()
 }

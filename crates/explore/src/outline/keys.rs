@@ -20,7 +20,7 @@ impl Syntax for Keys {
             [b'{' | b'[', ..] => Role::Names,
             // In an array a value of one line is no section, but it counts towards the next one's index.
             [b'"', .., b'"', b','] | [b'"', .., b'"'] if key(line).is_none() => Role::Names,
-            [b'0'..=b'9' | b'-', .., b','] | [b'0'..=b'9', b','] | b"null," | b"true," | b"false," => Role::Names,
+            [b'0'..=b'9' | b'-', .., b','] | b"null," | b"true," | b"false," => Role::Names,
             _ if indent == 0 && key(line).is_some() => Role::Names,
             _ => Role::Opens,
         }

@@ -97,7 +97,8 @@ fn marked(text: &[u8]) -> (Vec<Heading>, usize) {
         number += 1;
         let before = title.take();
         let was_at_break = std::mem::replace(&mut at_break, true);
-        if let Some(sign) = rule(line).filter(|_| fence.0.is_none() && (before.is_some() || line[0] != b'~')) {
+        if let Some(sign) = rule(line).filter(|_| fence.0.is_none() && (before.is_some() || line[0] != b'~'))
+        {
             if let Some((head, _)) = before.filter(|(_, title)| title.len() <= 2 * MAX_TITLE) {
                 if !underlines.contains(&sign) {
                     underlines.push(sign);
@@ -135,7 +136,9 @@ fn unmarked(text: &[u8], line_count: usize) -> Vec<Heading> {
                 let head = start + whole.len() - whole.trim_ascii_start().len();
                 waiting.push(Heading { line: number, head, rank });
             }
-            None if line.len() > MAX_TITLE / 2 && !line[0].is_ascii_lowercase() => headings.append(&mut waiting),
+            None if line.len() > MAX_TITLE / 2 && !line[0].is_ascii_lowercase() => {
+                headings.append(&mut waiting)
+            }
             None => waiting.clear(),
         }
         at_break = line.ends_with(b".") || line.ends_with("。".as_bytes());
@@ -157,13 +160,20 @@ fn title_rank(line: &[u8]) -> Option<usize> {
     let line = bold.unwrap_or(line);
     let words = line.trim_start_matches(|sign: char| sign.is_ascii_digit() || sign == '.');
     let numbers = line[..line.len() - words.len()].split('.').filter(|number| !number.is_empty());
-    let (count, longest) = numbers.fold((0, 0), |(count, longest), number| (count + 1, number.len().max(longest)));
+    let (count, longest) =
+        numbers.fold((0, 0), |(count, longest), number| (count + 1, number.len().max(longest)));
     let is_set_off = count == 0 || words.starts_with(char::is_whitespace);
     let words = words.trim_start();
     let letters = words.chars().filter(|sign| sign.is_alphabetic()).count();
     let opens_well = words.starts_with(|first: char| first.is_alphabetic() && !first.is_lowercase());
     let is_sentence = words.contains(". ") || words.contains(['。', '，', '=']);
-    if !opens_well || !is_set_off || is_sentence || longest > 2 || letters < 2 || 3 * letters < 2 * words.chars().count() {
+    if !opens_well
+        || !is_set_off
+        || is_sentence
+        || longest > 2
+        || letters < 2
+        || 3 * letters < 2 * words.chars().count()
+    {
         return None;
     }
     let is_capitals = letters > 3 && words.chars().all(|sign| sign.is_uppercase() || !sign.is_alphabetic());

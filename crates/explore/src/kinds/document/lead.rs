@@ -49,7 +49,8 @@ pub fn lead(text: &[u8], budget: usize) -> Lead {
 
 /// A menu has few words outside its links, and ends no sentence.
 fn is_prose(words: &str, source: &[u8]) -> bool {
-    let ends_sentence = words.contains(". ") || words.trim_end().ends_with(['.', ':']) || words.contains(['。', '।']);
+    let ends_sentence =
+        words.contains(". ") || words.trim_end().ends_with(['.', ':']) || words.contains(['。', '।']);
     let links = memchr::memmem::find_iter(source, b"](").count();
     words.len() >= MIN_PROSE && ends_sentence && words.len() > 30 * links && !words.contains(". . .")
 }
@@ -61,10 +62,13 @@ fn paragraphs(text: &[u8]) -> Vec<(usize, &[u8])> {
     let mut open: Option<(usize, usize)> = None;
     for ((start, line), number) in lines(text).zip(1..).skip(front_matter(text)) {
         let inner = line.trim_ascii();
-        let is_markup = hashes(line).is_some() || rule(line).is_some() || matches!(inner, [] | [b'|' | b'<', ..]);
+        let is_markup =
+            hashes(line).is_some() || rule(line).is_some() || matches!(inner, [] | [b'|' | b'<', ..]);
         if !is_markup && !fence.covers(line) {
             open.get_or_insert((number, start + line.len() - line.trim_ascii_start().len()));
-        } else if let Some((first, from)) = open.take().filter(|&(first, _)| first + 1 < number || rule(line).is_none()) {
+        } else if let Some((first, from)) =
+            open.take().filter(|&(first, _)| first + 1 < number || rule(line).is_none())
+        {
             paragraphs.push((first, &text[from..start]));
         }
     }
@@ -81,7 +85,9 @@ pub fn plain(markdown: &[u8]) -> String {
             Event::Start(Tag::Image { .. }) => in_image = true,
             Event::End(TagEnd::Image) => in_image = false,
             Event::Text(text) | Event::Code(text) if !in_image && text.trim() != "¶" => words += &text,
-            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Item | TagEnd::Paragraph) => words.push(' '),
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Item | TagEnd::Paragraph) => {
+                words.push(' ')
+            }
             _ => {}
         }
     }

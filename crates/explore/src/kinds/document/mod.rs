@@ -6,7 +6,7 @@ mod telling;
 
 use super::{Kind, Outliner};
 use crate::budget::cost;
-use crate::outline::digest::{Digest, by_size};
+use crate::outline::digest::{Digest, by_size, first_call};
 use crate::outline::{Block, Outline, label};
 use crate::views::{Preview, Views};
 
@@ -34,7 +34,7 @@ pub fn describe(text: &[u8], budget: usize) -> Preview {
         0 => lead::openings(text, budget.saturating_sub(cost(&lead.rows))),
         _ => digest.rows.clone(),
     };
-    Preview::new(lead.rows + &rest, digest.first_call(lead.last_paragraph))
+    Preview::new(lead.rows + &rest, first_call(digest.left_out(&headings), lead.last_paragraph))
 }
 
 fn title(text: &[u8], heading: &Block) -> String {

@@ -21,7 +21,8 @@ pub fn is_document(text: &[u8]) -> bool {
 
 /// Whether a line opens with a time of day, as the lines of a log do.
 fn is_stamped(line: &[u8]) -> bool {
-    let is_time = |part: &[u8]| matches!(part, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5']);
+    let is_time =
+        |part: &[u8]| matches!(part, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5']);
     line[..line.len().min(48)].windows(6).any(is_time) && !line.starts_with(b"|")
 }
 
@@ -44,8 +45,10 @@ fn is_marked_up(head: &[u8], spread: &[&[u8]]) -> bool {
 }
 
 fn has_markup(line: &[u8]) -> bool {
-    matches!(line.trim_ascii_start(), [b'-' | b'*' | b'>', b' ', ..] | [b'|', .., b'|'] | [b'.', b'.', b' ', ..])
-        || has(line, "](")
+    matches!(
+        line.trim_ascii_start(),
+        [b'-' | b'*' | b'>', b' ', ..] | [b'|', .., b'|'] | [b'.', b'.', b' ', ..]
+    ) || has(line, "](")
         || has(line, "**")
         || memchr::memchr_iter(b'`', line).count() >= 2
 }

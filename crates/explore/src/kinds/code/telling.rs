@@ -1,0 +1,97 @@
+//! Whether a text is source: outside its comments and strings, most lines have the looks of code.
+
+use super::definitions::{Word, first_word, meaning};
+use super::spans::Spans;
+use crate::kinds::sample::{self, has};
+use crate::outline::lines;
+
+/// Only from the start of a text is it known which lines are comments.
+const HEAD: usize = 48 << 10;
+/// Lines of this length on average are minified.
+const MINIFIED: usize = 400;
+
+pub fn is_code(text: &[u8]) -> bool {
+    let head = sample::head(text, HEAD);
+    let spread = sample::spread(text);
+    let is_source = match head.len() / lines(head).count().max(1) {
+        MINIFIED.. => {
+            spread.iter().filter(|line| is_minified(line)).map(|line| line.len()).sum::<usize>() * 2
+                > spread.iter().map(|line| line.len()).sum()
+        }
+        _ => {
+            opens_as_code(head) && sample::percent(&spread, |line| is_comment(line) || has_looks(line)) >= 15
+        }
+    };
+    is_source && !sample::reports_failure(text)
+}
+
+fn is_minified(line: &[u8]) -> bool {
+    let count = |signs: &[u8]| line.iter().filter(|byte| signs.contains(byte)).count();
+    count(b"(){};") * 25 > line.len() && count(b";") > 0 && count(b"{") > 0 && count(b" ") * 8 < line.len()
+}
+
+fn is_comment(line: &[u8]) -> bool {
+    matches!(line.trim_ascii_start(), [b'#' | b'*' | b';', ..] | [b'/', b'/' | b'*', ..] | [b'-', b'-', ..])
+}
+
+fn opens_as_code(head: &[u8]) -> bool {
+    let mut spans = Spans::default();
+    let mut code = Vec::new();
+    for (_, whole) in lines(head) {
+        let line = whole.trim_ascii();
+        if line.is_empty() {
+            continue;
+        }
+        let is_code = spans.role(line).is_none();
+        if is_code && whole.starts_with(b"```") {
+            return false;
+        }
+        if is_code || sample::starts_with_any(line, &["#include", "#define", "#if", "#endif", "# define"]) {
+            code.push(line);
+        }
+    }
+    let is_script = head.starts_with(b"#!") || head.starts_with(b"<?php");
+    let statements = code.iter().filter(|line| is_statement(line)).count();
+    is_script || (statements >= 3 && sample::percent(&code, has_looks) >= 65)
+}
+
+/// A line that is hardly anything but code.
+fn is_statement(line: &[u8]) -> bool {
+    let (word, rest) = first_word(line);
+    let is_keyword = meaning(word) != Word::Other && rest.starts_with(b" ");
+    matches!(line, [.., b';' | b'{'] | [b'#' | b'(', b'a'..=b'z', ..])
+        || (is_keyword && !is_sentence(line))
+        || (rest.starts_with(b" = ") && matches!(line, [.., b'(' | b'[' | b')']))
+}
+
+fn is_sentence(line: &[u8]) -> bool {
+    let words = line
+        .split(|&byte| byte == b' ')
+        .filter(|word| !word.is_empty() && word.iter().all(u8::is_ascii_alphabetic));
+    words.count() >= 6 && !line.iter().any(|byte| b"=\"'_{".contains(byte))
+}
+
+fn has_looks(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let (word, rest) = first_word(line);
+    match line {
+        [.., b';' | b'{' | b'}' | b'(' | b'[' | b'\\'] | [b'}' | b')' | b']' | b'@', ..] => true,
+        [b'#' | b'.' | b'(', b'a'..=b'z', ..]
+        | [b'"' | b'\'' | b'{', ..]
+        | [b'&', b'&', ..]
+        | [b'|', b'|', ..] => true,
+        _ if is_sentence(line) => false,
+        [.., b','] => true,
+        _ if meaning(word) != Word::Other
+            || matches!(word, b"fi" | b"done" | b"esac" | b"then" | b"let" | b"var") =>
+        {
+            true
+        }
+        _ => {
+            let is_used =
+                matches!(rest, [b'(' | b'[' | b'=', ..] | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', .., b')']);
+            (is_used && !word.is_empty())
+                || [" = ", " := ", " += ", " <- ", " :: "].iter().any(|sign| has(line, sign))
+        }
+    }
+}
