@@ -14,6 +14,7 @@
 //! assert_eq!(decoder.push(packet), Ok(Some(Request::Stop)));
 //! ```
 
+pub mod cut;
 pub mod frame;
 mod id;
 mod message;

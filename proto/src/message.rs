@@ -62,6 +62,8 @@ pub enum Request {
     Link { caller: Caller, id: Id, lifetime: Duration },
     /// [`Reply::Page`]. Closing the connection stops the work.
     Ask { caller: Caller, id: Id, question: Question },
+    /// [`Reply::Done`] if a result of this size is within the cap. It spares sending one that is not.
+    CheckSize { size: u64 },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -61,6 +61,7 @@ pub struct Settings {
     pub policy: Policy,
     pub ttl: Duration,
     pub keep_alive: bool,
+    /// The largest result that can be stored, under both of the caps.
     pub max_file_bytes: u64,
     /// Without a trailing slash.
     pub public_base_url: Option<String>,

@@ -33,8 +33,7 @@ pub(crate) struct Hello {
 
 impl Connection {
     pub fn open(path: &Path) -> Result<(Self, Hello)> {
-        let socket =
-            connect(path).map_err(|errno| Error::NoDaemon { socket: path.into(), cause: errno.into() })?;
+        let socket = connect(path).map_err(|errno| not_connected(path, errno))?;
         let mut connection = Self { socket: Arc::new(socket), packet: vec![0; frame::MAX_PACKET] };
         let Reply::Hello { protocols, version, pid } =
             connection.ask(&Request::Hello { protocols: CLIENT_PROTOCOLS })?
@@ -131,6 +130,17 @@ fn connect(path: &Path) -> rustix::io::Result<OwnedFd> {
     };
     retry_on_intr(|| net::connect(&socket, &address))?;
     Ok(socket)
+}
+
+fn not_connected(path: &Path, errno: Errno) -> Error {
+    let socket = path.into();
+    match errno {
+        Errno::NOENT | Errno::NOTDIR | Errno::CONNREFUSED => Error::NoDaemon { socket, cause: errno.into() },
+        // Its queue of connections has stayed full.
+        Errno::AGAIN => Error::TimedOut,
+        Errno::MFILE | Errno::NFILE | Errno::NOMEM | Errno::NOBUFS => Error::Io(errno.into()),
+        _ => Error::Unreachable { socket, cause: errno.into() },
+    }
 }
 
 fn set_patience(socket: &OwnedFd, patience: Duration) -> rustix::io::Result<()> {

@@ -43,10 +43,10 @@ impl Daemon {
         })
     }
 
-    /// With a `program`, a user's daemon that is missing or older than this crate is started from it.
-    pub(crate) fn connect(&self, program: Option<&Path>) -> Result<Connection> {
+    /// With a `launcher`, a user's daemon that is missing or older than this crate is started by it.
+    pub(crate) fn connect(&self, launcher: Option<Launcher>) -> Result<Connection> {
         let mut opened = Connection::open(&self.socket);
-        if let Some(program) = program.filter(|_| self.kind == DaemonKind::User) {
+        if let Some(launcher) = launcher.filter(|_| self.kind == DaemonKind::User) {
             match opened {
                 Ok((connection, hello)) if release(&hello.version) < release(VERSION) => {
                     stop(connection, &hello)?
@@ -54,7 +54,7 @@ impl Daemon {
                 Err(Error::NoDaemon { .. }) => {}
                 other => return agreed(other?),
             }
-            start(program)?;
+            launcher.start()?;
             opened = Connection::open(&self.socket);
         }
         agreed(opened?)
@@ -72,28 +72,39 @@ fn release(version: &str) -> Vec<u64> {
     version.split('.').map_while(|number| number.parse().ok()).collect()
 }
 
-/// The process that we wait for only launches the daemon. It exits once one is listening.
-fn start(program: &Path) -> Result<()> {
-    let mut launcher = Command::new(program);
-    launcher.arg0("spilld").arg("--on-demand").stdin(Stdio::null()).stdout(Stdio::null());
-    let output =
-        launcher.output().map_err(|cause| Error::Start(format!("{}: {cause}", program.display())))?;
-    match String::from_utf8_lossy(&output.stderr).trim() {
-        _ if output.status.success() => Ok(()),
-        "" => Err(Error::Start(output.status.to_string())),
-        complaint => Err(Error::Start(complaint.into())),
+/// How a client starts the user's own daemon.
+pub(crate) struct Launcher<'a> {
+    pub program: &'a Path,
+    /// A server's credentials are for that server. A command's are the user's, and an archive may need them.
+    pub in_server: bool,
+}
+
+impl Launcher<'_> {
+    /// The process that we wait for only launches the daemon. It exits once one is listening.
+    fn start(&self) -> Result<()> {
+        let mut command = Command::new(self.program);
+        command.arg0("spilld").arg("--on-demand").stdin(Stdio::null()).stdout(Stdio::null());
+        if self.in_server {
+            let names = std::env::vars_os().map(|(name, _)| name);
+            for name in names.filter(|name| name.as_encoded_bytes().starts_with(b"AWS_")) {
+                command.env_remove(name);
+            }
+        }
+        let output =
+            command.output().map_err(|cause| Error::Start(format!("{}: {cause}", self.program.display())))?;
+        match String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("spilld: ") {
+            _ if output.status.success() => Ok(()),
+            "" => Err(Error::Start(output.status.to_string())),
+            complaint => Err(Error::Start(complaint.into())),
+        }
     }
 }
 
 /// Ends the daemon at `socket` and waits for it. Returns whether one was running. Stored results stay.
 pub fn stop_daemon(socket: &Path) -> Result<bool> {
-    use std::io::ErrorKind::{ConnectionRefused, NotFound};
     match Connection::open(socket) {
         Ok((connection, hello)) => stop(connection, &hello).map(|()| true),
-        Err(Error::NoDaemon { cause, .. }) if matches!(cause.kind(), NotFound | ConnectionRefused) => {
-            Ok(false)
-        }
-        Err(Error::Lost(_)) => Ok(false),
+        Err(Error::NoDaemon { .. } | Error::Lost(_)) => Ok(false),
         Err(error) => Err(error),
     }
 }

@@ -14,6 +14,13 @@ pub enum Error {
         socket.display()
     )]
     NoDaemon { socket: PathBuf, cause: io::Error },
+    /// Something keeps this process from the socket, whether or not a daemon listens there.
+    #[error(
+        "this process may not connect to {} ({cause}). A sandbox may be blocking Unix sockets, or the socket \
+         may be another user's",
+        socket.display()
+    )]
+    Unreachable { socket: PathBuf, cause: io::Error },
     #[error("spilld did not start: {0}")]
     Start(String),
     #[error(
@@ -44,6 +51,9 @@ impl Error {
     pub fn into_refusal(self) -> Refusal {
         match self {
             Self::Refused(refusal) => refusal,
+            Self::Unreachable { .. } | Self::Start(_) | Self::Mismatch { .. } | Self::Config(_) => {
+                Code::Unavailable.because(format!("{self}. Tell the user: trying again will not help"))
+            }
             fault => Code::Unavailable.because(format!("{fault}. Try again shortly, or tell the user")),
         }
     }

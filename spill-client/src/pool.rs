@@ -1,6 +1,7 @@
 //! What all handles of a client share: connections, reconnecting, and the daemon's latest settings.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 use std::thread;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use spill_proto::{Policy, Reply, Request, Settings};
 
 use crate::connection::{Cancel, Connection};
+use crate::daemon::Launcher;
 use crate::rules::Rules;
 use crate::{Daemon, Error, Result, lock};
 
@@ -23,6 +25,8 @@ pub(crate) struct Pool {
     idle: Mutex<Vec<Connection>>,
     known: RwLock<Known>,
     watcher: Cancel,
+    /// Whether it follows the settings, as the client of a server does.
+    long_lived: AtomicBool,
 }
 
 pub(crate) struct Known {
@@ -34,7 +38,15 @@ pub(crate) struct Known {
 impl Pool {
     pub fn new(daemon: Daemon, program: Option<PathBuf>, own_policy: Policy) -> Self {
         let known = RwLock::new(Known { settings: None, rules: Rules::new(own_policy.clone()) });
-        Self { daemon, program, own_policy, idle: Mutex::default(), known, watcher: Cancel::default() }
+        Self {
+            daemon,
+            program,
+            own_policy,
+            idle: Mutex::default(),
+            known,
+            watcher: Cancel::default(),
+            long_lived: false.into(),
+        }
     }
 
     pub fn known<T>(&self, read: impl FnOnce(&Known) -> T) -> T {
@@ -81,7 +93,9 @@ impl Pool {
     }
 
     fn connect(&self, may_start: bool) -> Result<Connection> {
-        let mut connection = self.daemon.connect(self.program.as_deref().filter(|_| may_start))?;
+        let in_server = self.long_lived.load(Ordering::Relaxed);
+        let program = self.program.as_deref().filter(|_| may_start);
+        let mut connection = self.daemon.connect(program.map(|program| Launcher { program, in_server }))?;
         let Reply::Settings(settings) = connection.ask(&Request::Settings)? else {
             return Err(Error::unexpected_reply());
         };
@@ -93,7 +107,9 @@ impl Pool {
 
     /// Keeps the settings current from a thread, so that checking a small result never calls the daemon.
     pub fn follow_settings(self: &Arc<Self>) -> Result<()> {
-        let (pool, cancel) = (Arc::downgrade(self), self.watcher.clone());
+        self.long_lived.store(true, Ordering::Relaxed);
+        let pool = Arc::downgrade(self);
+        let cancel = self.watcher.clone();
         thread::Builder::new().name("spill-settings".into()).spawn(move || watch(&pool, &cancel))?;
         Ok(())
     }

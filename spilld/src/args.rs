@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use spill_config::{Config, SYSTEM_CONFIG, SYSTEM_SOCKET, SYSTEM_STORE, Unknown, UserPaths};
 
-use crate::settings::{Settings, own_uid};
+use crate::settings::{Launch, Settings, own_uid};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -14,10 +14,11 @@ Examples:
   spilld --check --config config.toml        validate a configuration file
   spilld --socket /tmp/s.sock --dir /tmp/s   a scratch daemon; point clients at it with SPILL_SOCKET
 
-SIGHUP reloads the configuration. SPILL_LOG sets the log level: error, warn, info or debug.";
+Your own daemon takes up a changed configuration by itself; SIGHUP reloads any other's.
+SPILL_LOG sets the log level: error, warn, info or debug.";
 
 /// The daemon that owns the spill store and answers queries on it
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(name = "spilld", version, after_help = EXAMPLES)]
 pub struct Args {
     /// The configuration file [default: ~/.config/spill/config.toml, if it exists]
@@ -60,6 +61,23 @@ impl Args {
         self.path(&self.config, SYSTEM_CONFIG, |paths| paths.config).ok()
     }
 
+    /// Whether this is a user's own daemon, whose file nobody should have to reload by hand.
+    pub fn follows_config(&self) -> bool {
+        self.detached || !(self.system || self.config.is_some())
+    }
+
+    /// Ends a refusal's advice to change a setting.
+    pub fn settings_place(&self) -> String {
+        let file = self.config_file().unwrap_or_else(|| "config.toml".into());
+        let reload = if self.follows_config() { "" } else { " and reload spilld" };
+        format!("under [spill] in {}{reload}", file.display())
+    }
+
+    /// Whether it listens at the socket in the user's home.
+    pub fn serves_home(&self) -> bool {
+        !self.system && self.socket.is_none()
+    }
+
     pub fn socket(&self) -> Result<PathBuf> {
         self.path(&self.socket, SYSTEM_SOCKET, |paths| paths.socket)
     }
@@ -84,7 +102,12 @@ impl Args {
 
     pub fn resolve(&self, config: Config) -> Result<Settings> {
         let file = || self.config_file().unwrap_or_default().display().to_string();
-        Settings::resolve(config, self.system).with_context(file)
+        let launch = match (self.system, self.detached) {
+            (true, _) => Launch::System,
+            (false, true) => Launch::OnDemand,
+            (false, false) => Launch::ByUser,
+        };
+        Settings::resolve(config, launch).with_context(file)
     }
 
     pub fn settings(&self) -> Result<Settings> {

@@ -15,7 +15,7 @@ use crate::query::Workers;
 use crate::settings::Settings;
 use crate::slots::{Slot, Slots};
 use crate::store::{Snapshot, Store};
-use crate::sys;
+use crate::{reload, sys};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -23,6 +23,7 @@ pub struct Daemon {
     pub store: Store,
     pub workers: Workers,
     pub settings: watch::Sender<Arc<Settings>>,
+    pub config_source: reload::Source,
     /// Ticks when the configuration has been reloaded.
     pub reloaded: watch::Sender<()>,
     pub stop: Notify,

@@ -7,24 +7,29 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::args::Args;
 use crate::socket::is_listening;
 
-/// The exit status of a daemon that found the store locked (`EX_TEMPFAIL`).
+/// The exit status of a daemon that found another of this host in its place (`EX_TEMPFAIL`).
 pub const LOCKED: u8 = 75;
 /// How long the holder of the lock gets to start listening, or to finish leaving.
 const PATIENCE: Duration = Duration::from_secs(5);
+const USUAL_STACK_BYTES: u64 = 8 << 20;
 
 pub fn ensure_running(args: &Args) -> Result<()> {
-    let (socket, began) = (args.socket()?, Instant::now());
+    shed_limits();
+    let socket = args.socket()?;
+    let began = Instant::now();
     let mut pause = Duration::from_millis(2);
     while !is_listening(&socket) {
         let mut daemon = Command::new("/proc/self/exe")
             .arg0("spilld")
             .args(args.for_detached()?)
             .env_clear()
-            .envs(std::env::vars_os().filter(|(name, _)| is_passed_on(name)))
+            .envs(environment(args)?)
             .current_dir("/")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -53,10 +58,30 @@ pub fn ensure_running(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// The daemon outlives the server that started it, and has no use for that server's secrets.
-fn is_passed_on(name: &OsString) -> bool {
-    let name = name.to_string_lossy();
-    ["HOME", "SPILL_LOG", "SSL_CERT_FILE", "SSL_CERT_DIR"].contains(&&*name) || name.starts_with("AWS_")
+/// The daemon outlives whoever started it, and gets credentials only if its archive is set to use them.
+fn environment(args: &Args) -> Result<Vec<(&'static str, OsString)>> {
+    let mut names = vec!["HOME", "SPILL_LOG", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+    if let Some(archive) = args.config()?.archive {
+        names.extend(crate::archive::variables(&archive.credentials));
+    }
+    Ok(names.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))).collect())
+}
+
+/// A limit or an affinity that was meant for one command must not bind everyone's daemon. Done before the
+/// daemon is spawned, since the kernel lays out a process by its limit on the stack. What cannot be lifted stays.
+fn shed_limits() {
+    use Resource::{As, Core, Cpu, Data, Fsize, Locks, Memlock, Nofile, Nproc, Rss, Sigpending, Stack};
+    let lifted =
+        [As, Cpu, Data, Fsize, Locks, Memlock, Nofile, Nproc, Rss, Sigpending].map(|it| (it, u64::MAX));
+    // A core dump would hold results.
+    for (resource, wanted) in lifted.into_iter().chain([(Stack, USUAL_STACK_BYTES), (Core, 0)]) {
+        let maximum = getrlimit(resource).maximum;
+        let current = Some(wanted.min(maximum.unwrap_or(u64::MAX)));
+        let _ = setrlimit(resource, Rlimit { current, maximum });
+    }
+    let mut every_processor = CpuSet::new();
+    (0..CpuSet::MAX_CPU).for_each(|processor| every_processor.set(processor));
+    let _ = sched_setaffinity(None, &every_processor);
 }
 
 /// Leaves the starter's session, so that a signal to its process group does not reach the daemon.

@@ -18,11 +18,13 @@ mod cluster;
 mod content;
 mod daemon;
 mod detach;
+mod home_lock;
 mod http;
 mod locate;
 mod log;
 mod net;
 pub mod query;
+mod reload;
 mod run;
 mod settings;
 mod slots;
@@ -58,7 +60,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let args = Args::parse_from(args);
     let Err(error) = start(&args) else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "spilld: {error:#}");
-    if matches!(error.downcast_ref(), Some(store::OpenError::Locked(_))) {
+    if matches!(error.downcast_ref(), Some(store::OpenError::Locked(_))) || error.is::<home_lock::HeldHere>()
+    {
         return detach::LOCKED.into();
     }
     if args.detached {
@@ -82,6 +85,13 @@ fn start(args: &Args) -> Result<()> {
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
     if args.detached {
         detach::leave_session()?;
+    }
+    let passed = systemd::Passed::take()?;
+    // Before the log is opened, so that a daemon that is refused touches nothing.
+    let lock = args.serves_home().then(|| home_lock::take(&UserPaths::from_env()?)).transpose()?;
+    // Other threads use the store until the process has ended.
+    std::mem::forget(lock);
+    if args.detached {
         let paths = UserPaths::from_env()?;
         store::create_private_dirs(&paths.state)
             .map_err(|error| anyhow::anyhow!("cannot create {}: {error}", paths.state.display()))?;
@@ -89,5 +99,5 @@ fn start(args: &Args) -> Result<()> {
     } else {
         log::start(None);
     }
-    run::run(args, systemd::Passed::take()?)
+    run::run(args, passed)
 }

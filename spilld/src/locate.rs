@@ -73,13 +73,18 @@ impl Daemon {
     }
 
     async fn find_elsewhere(&self, access: Access, id: Id, mut missing: Missing) -> Result<Found, Refusal> {
-        let settings = self.settings();
-        if let Some(remote) = Remote::holder_of(id, access, &settings) {
+        if let Some(remote) = Remote::holder_of(id, access, &self.settings()) {
             match remote.stat().await {
                 Ok(snapshot) => return Ok(Found { snapshot, access, place: Place::Peer(remote) }),
                 Err(answer) => missing = answer,
             }
         }
+        self.find_in_archive(access, id, missing).await
+    }
+
+    /// `missing` is why its holder cannot give the result.
+    async fn find_in_archive(&self, access: Access, id: Id, missing: Missing) -> Result<Found, Refusal> {
+        let settings = self.settings();
         let Some(bucket) = settings.bucket.clone().filter(|_| !missing.removed) else {
             return Err(missing.refusal);
         };
@@ -90,8 +95,23 @@ impl Daemon {
         }
     }
 
+    /// The archive's copy, if `refusal` is from a peer that has failed since the result was found there.
+    async fn archived_instead(&self, found: &Found, refusal: Refusal) -> Result<Found, Refusal> {
+        if !matches!(found.place, Place::Peer(_)) || refusal.code != Code::Unavailable {
+            return Err(refusal);
+        }
+        Box::pin(self.find_in_archive(found.access, found.id(), refusal.into())).await
+    }
+
     /// A file with the bytes, which are fetched into the store if they are elsewhere.
     pub async fn open(&self, found: &Found, part: Part) -> Result<Opened, Refusal> {
+        match self.open_where_found(found, part).await {
+            Ok(opened) => Ok(opened),
+            Err(refusal) => self.open_where_found(&self.archived_instead(found, refusal).await?, part).await,
+        }
+    }
+
+    async fn open_where_found(&self, found: &Found, part: Part) -> Result<Opened, Refusal> {
         let snapshot = &found.snapshot;
         let size = snapshot.record.extent(part).size;
         match &found.place {
@@ -133,10 +153,14 @@ impl Daemon {
 
     /// `range` lies within the part. A peer's bytes pass through without being stored.
     pub async fn read(&self, found: &Found, part: Part, range: Range<u64>) -> Result<Content, Refusal> {
-        match &found.place {
-            Place::Peer(remote) => remote.read(part, range).await,
-            _ => Ok(Content::File(self.open(found, part).await?.file, range)),
-        }
+        let found = match &found.place {
+            Place::Peer(remote) => match remote.read(part, range.clone()).await {
+                Ok(content) => return Ok(content),
+                Err(refusal) => &self.archived_instead(found, refusal).await?,
+            },
+            _ => found,
+        };
+        Ok(Content::File(self.open(found, part).await?.file, range))
     }
 
     /// `url` is what `stat` gives for a download.
@@ -147,9 +171,13 @@ impl Daemon {
         url: Option<String>,
     ) -> Result<Page, Refusal> {
         // Two results may live on different nodes, so then both are fetched.
-        if let (Place::Peer(remote), None) = (&found.place, question.other) {
-            return remote.explore(question, url).await;
-        }
+        let found = match (&found.place, question.other) {
+            (Place::Peer(remote), None) => match remote.explore(question.clone(), url.clone()).await {
+                Ok(page) => return Ok(page),
+                Err(refusal) => &self.archived_instead(found, refusal).await?,
+            },
+            _ => found,
+        };
         let other = match question.other {
             Some(other) => Some(self.open_for_worker(&self.find(found.access, other).await?, None).await?),
             None => None,
@@ -181,7 +209,10 @@ impl Daemon {
                 let waited = tokio::time::timeout(timeout, waited).await;
                 waited.unwrap_or_else(|_| self.store.stat(&found.access, found.id()))
             }
-            Place::Peer(remote) if !timeout.is_zero() => remote.wait(beyond, timeout).await,
+            Place::Peer(remote) if !timeout.is_zero() => match remote.wait(beyond, timeout).await {
+                Ok(snapshot) => Ok(snapshot),
+                Err(refusal) => Ok(self.archived_instead(found, refusal).await?.snapshot),
+            },
             Place::Peer(_) | Place::Archive(_) => Ok(found.snapshot.clone()),
         }
     }
@@ -194,7 +225,11 @@ impl Daemon {
                 self.withdraw_soon(id).await;
                 return Ok(());
             }
-            Place::Peer(remote) => remote.remove().await?,
+            Place::Peer(remote) => {
+                if let Err(refusal) = remote.remove().await {
+                    return Box::pin(self.remove(&self.archived_instead(found, refusal).await?)).await;
+                }
+            }
             Place::Archive(bucket) => bucket.withdraw(id, self.store.lifetimes()).await?,
         }
         self.store.drop_all(|gone| gone == id);

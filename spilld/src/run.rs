@@ -5,10 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::net::{SocketType, sockopt};
 use sd_notify::NotifyState;
-use spill_config::Config;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval};
@@ -16,6 +15,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use crate::args::Args;
 use crate::daemon::{Daemon, VERSION};
 use crate::query::Workers;
+use crate::reload;
 use crate::settings::Settings;
 use crate::socket::{self, SocketFile};
 use crate::store::{Store, create_private_dirs};
@@ -27,29 +27,33 @@ const TICK: Duration = Duration::from_secs(1);
 const LINGER: Duration = Duration::from_secs(10);
 
 pub fn run(args: &Args, passed: Passed) -> Result<()> {
+    let config_source = reload::Source::new(args);
     let settings = args.settings()?;
     sys::raise_descriptor_limit(u64::MAX);
     let runtime = sys::runtime("spilld")?;
-    let outcome = runtime.block_on(serve(args, settings, passed));
+    let outcome = runtime.block_on(serve(args, config_source, settings, passed));
     // Clients are waiting for the process to end, and what they were told is stored is in the journal.
     std::mem::forget(runtime);
     outcome
 }
 
-async fn serve(args: &Args, settings: Settings, passed: Passed) -> Result<()> {
+async fn serve(args: &Args, config_source: reload::Source, settings: Settings, passed: Passed) -> Result<()> {
     let (mut hangup, mut terminate, mut interrupt) =
         (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // These would end the process: a broken lease, and a write past `ulimit -f`.
     let _ignored = (signal(SignalKind::io())?, signal(SignalKind::from_raw(libc::SIGXFSZ))?);
 
-    let (workers, writers) = (Workers::new(), Arc::default());
+    let workers = Workers::new();
+    let writers = Arc::default();
     let limits = (&settings.config.spill.store).into();
+    let path = args.store(&settings.config)?;
     let store =
-        Store::recover(&args.store(&settings.config)?, limits, workers.clone(), passed.pipes, &writers)?;
+        Store::recover(&path, limits, args.settings_place(), workers.clone(), passed.pipes, &writers)?;
     let daemon = Arc::new(Daemon {
         store,
         workers,
         settings: watch::Sender::new(Arc::new(settings)),
+        config_source,
         reloaded: watch::Sender::new(()),
         stop: Default::default(),
         connections: Arc::default(),
@@ -76,15 +80,15 @@ async fn serve(args: &Args, settings: Settings, passed: Passed) -> Result<()> {
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let outcome = loop {
         tokio::select! {
-            _ = ticks.tick() => match upkeep.tick(&daemon) {
+            _ = ticks.tick() => match upkeep.tick(&daemon).await {
                 Ok(None) => {}
                 Ok(Some(reason)) => break Ok(reason),
                 Err(error) => break Err(error),
             },
-            _ = hangup.recv() => reload(args, &daemon),
+            _ = hangup.recv() => daemon.reload(),
             _ = terminate.recv() => break Ok("on SIGTERM"),
             _ = interrupt.recv() => break Ok("on SIGINT"),
-            () = daemon.stop.notified() => break Ok("at a client's request"),
+            () = daemon.stop.notified() => break check_store(&daemon).map(|()| "at a client's request"),
         }
     };
     systemd::notify(NotifyState::Stopping);
@@ -114,41 +118,10 @@ fn listen(args: &Args, passed: Option<OwnedFd>) -> Result<(Option<SocketFile>, O
     Ok((Some(file), socket))
 }
 
-fn reload(args: &Args, daemon: &Daemon) {
-    let config = args.config().map(|new| keep_fixed_keys(new, &daemon.settings().config));
-    let settings = match config.and_then(|config| args.resolve(config)) {
-        Ok(settings) => settings,
-        Err(error) => return tracing::error!("keeping the old settings: {error:#}"),
-    };
-    daemon.store.set_limits((&settings.config.spill.store).into());
-    tracing::info!("reloaded the configuration");
-    settings.log();
-    daemon.settings.send_replace(Arc::new(settings));
-    daemon.reloaded.send_replace(());
-}
-
-/// Puts back what a running daemon cannot change, with the keys that depend on it.
-fn keep_fixed_keys(mut new: Config, old: &Config) -> Config {
-    let later = |what: &str| tracing::warn!("a change to {what} takes effect at the next start");
-    if new.spill.store.dir != old.spill.store.dir {
-        later("`spill.dir`");
-        new.spill.store.dir = old.spill.store.dir.clone();
-    }
-    if new.http.listen != old.http.listen {
-        later("`http.listen`");
-        new.http = spill_config::Http { tokens: new.http.tokens, ..old.http.clone() };
-    }
-    let node = |config: &Config| config.cluster.as_ref().map(|it| (it.node.clone(), it.listen));
-    if node(&new) != node(old) {
-        later("`cluster.node` or `cluster.listen`");
-        new.cluster = old.cluster.clone();
-    }
-    let place = |config: &Config| config.archive.clone().map(|it| (it.endpoint, it.bucket, it.prefix));
-    if place(&new) != place(old) {
-        later("the archive's `endpoint`, `bucket` or `prefix`");
-        new.archive = old.archive.clone();
-    }
-    new
+/// The next daemon makes a new store.
+fn check_store(daemon: &Daemon) -> Result<()> {
+    ensure!(!daemon.store.was_deleted(), "the store has been deleted");
+    Ok(())
 }
 
 struct Upkeep {
@@ -171,14 +144,13 @@ impl Upkeep {
     }
 
     /// Gives the reason to stop, if there is one.
-    fn tick(&mut self, daemon: &Daemon) -> Result<Option<&'static str>> {
+    async fn tick(&mut self, daemon: &Daemon) -> Result<Option<&'static str>> {
         // This takes the store's lock, so the watchdog below goes unfed if the store hangs.
-        if daemon.store.was_deleted() {
-            bail!("the store has been deleted");
-        }
+        check_store(daemon)?;
         if self.watchdog.is_some() {
             systemd::notify(NotifyState::Watchdog);
         }
+        daemon.reload_if_changed().await;
         let settings = daemon.settings();
         if let Some(fresh) = settings.with_fresh_tokens() {
             daemon.settings.send_replace(Arc::new(fresh));

@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 use crate::access::{Party, Scope};
 use crate::archive::Bucket;
 use crate::cluster::Peers;
-use crate::store::{MIB, Record};
+use crate::store::{Limits, MIB, Record};
 use crate::tls;
 use crate::users::Users;
 
@@ -34,6 +34,16 @@ pub struct Token {
     pub uid: u32,
     /// `None` while its file is missing or empty, which revokes it.
     hash: Option<[u8; 32]>,
+}
+
+/// How the daemon came to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Launch {
+    /// No user is the obvious owner of a token.
+    System,
+    ByUser,
+    /// Whoever needed it may have had no keys for the archive, or none that are the archive's to use.
+    OnDemand,
 }
 
 pub fn own_uid() -> u32 {
@@ -72,8 +82,7 @@ fn hash_of(token_file: &Path) -> Result<[u8; 32]> {
 }
 
 impl Settings {
-    /// Under the `system` daemon, no user is the obvious owner of a token.
-    pub fn resolve(config: Config, system: bool) -> Result<Self> {
+    pub fn resolve(config: Config, launch: Launch) -> Result<Self> {
         let trusted = config.spill.store.trusted_users.iter().map(|user| uid_of(user));
         let trusted = trusted.collect::<Result<_>>().context("`spill.trusted_users`")?;
         let mut tokens: Vec<Token> = Vec::new();
@@ -81,7 +90,9 @@ impl Settings {
             let which = || format!("the `http.token` named {}", token.name);
             let uid = match &token.user {
                 Some(user) => uid_of(user).with_context(which)?,
-                None if system => bail!("{} needs a `user` under the system daemon", which()),
+                None if launch == Launch::System => {
+                    bail!("{} needs a `user` under the system daemon", which())
+                }
                 None => own_uid(),
             };
             let hash = Some(hash_of(&token.token_file).with_context(which)?);
@@ -90,10 +101,11 @@ impl Settings {
             }
             tokens.push(Token { name: token.name.clone(), uid, hash });
         }
+        let bucket = config.archive.as_ref().map(|archive| Bucket::new(archive, launch));
         Ok(Self {
             http_tls: config.http.tls.as_ref().map(tls::server).transpose().context("[http]")?,
             peers: config.cluster.as_ref().map(Peers::new).transpose().context("[cluster]")?.map(Arc::new),
-            bucket: config.archive.as_ref().map(Bucket::new).transpose().context("[archive]")?.map(Arc::new),
+            bucket: bucket.transpose().context("[archive]")?.map(Arc::new),
             users: Users::new(config.cluster.as_ref())?,
             config,
             trusted,
@@ -172,7 +184,7 @@ impl Settings {
             policy: spill.policy.clone(),
             ttl: spill.store.ttl,
             keep_alive: spill.store.keep_alive,
-            max_file_bytes: spill.store.max_file_bytes,
+            max_file_bytes: Limits::from(&spill.store).largest_result(),
             public_base_url: self.config.http.public_base_url.clone(),
         }
     }

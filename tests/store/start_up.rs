@@ -46,7 +46,7 @@ fn the_example_configuration_shows_the_real_defaults() {
 fn start_up_logs_the_values_in_effect() {
     let daemon = Daemon::start("ttl = \"2h\"");
     eventually("the log", || daemon.logged().contains("downloads are off").then_some(()));
-    assert_says(daemon.logged(), "ttl=2h max_age=1day keep_alive=false");
+    assert_says(daemon.logged(), "ttl=2h max_age=7days keep_alive=false");
 }
 
 #[test]

@@ -60,8 +60,10 @@ fn store(client: &Client, label: Label, mut file: File) -> Result<Info> {
     let metadata = file.metadata()?;
     ensure!(!metadata.is_dir(), "it is a directory");
     let size = metadata.len();
+    let position = file.stream_position().ok().filter(|_| metadata.is_file());
+    client.check_size(position.map_or(0, |position| size.saturating_sub(position)))?;
     // With the size known, a file that cannot fit is refused before anything is evicted for it.
-    if metadata.is_file() && size > 0 && file.stream_position().is_ok_and(|position| position == 0) {
+    if size > 0 && position == Some(0) {
         match client.put_file(label.clone(), &file, size) {
             Ok(info) => {
                 if file.seek(SeekFrom::End(0))? != size {

@@ -10,11 +10,13 @@ pub const SYSTEM_CONFIG: &str = "/etc/spill/config.toml";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UserPaths {
     pub config: PathBuf,
-    /// Holds the three below.
+    /// Holds the four below.
     pub state: PathBuf,
     pub socket: PathBuf,
     pub store: PathBuf,
     pub log: PathBuf,
+    /// Held by the daemon that uses these paths.
+    pub lock: PathBuf,
 }
 
 impl UserPaths {
@@ -32,6 +34,7 @@ impl UserPaths {
             socket: state.join("spilld.sock"),
             store: state.join("store"),
             log: state.join("spilld.log"),
+            lock: state.join("spilld.lock"),
             state,
         }
     }

@@ -63,12 +63,12 @@ impl Default for Store {
     fn default() -> Self {
         Self {
             dir: None,
-            ttl: Duration::from_mins(30),
-            max_age: Duration::from_hours(24),
+            ttl: Duration::from_hours(24),
+            max_age: Duration::from_hours(7 * 24),
             keep_alive: true,
             gc_interval: Duration::from_mins(5),
-            max_file_bytes: 64 * MIB,
-            max_total_bytes: 512 * MIB,
+            max_file_bytes: 256 * MIB,
+            max_total_bytes: 2048 * MIB,
             min_free_bytes: 64 * MIB,
             max_entries: 65_536,
             max_connections: 2048,
@@ -94,13 +94,16 @@ fn read_store(table: &mut Table) -> Result<Store, Error> {
     let default = Store::default();
     let set_ttl = table.duration("ttl")?;
     let ttl = set_ttl.unwrap_or(default.ttl);
-    let max_total_bytes = table.size("max_total_mib", MIB)?.unwrap_or(default.max_total_bytes);
-    let max_file_bytes =
-        table.size("max_file_mib", MIB)?.unwrap_or(default.max_file_bytes.min(max_total_bytes));
+    let set_max_file_bytes = table.size("max_file_mib", MIB)?;
+    // With room for only one result at the cap, that result would evict all the others.
+    let roomy_total_bytes = default.max_total_bytes.max(2 * set_max_file_bytes.unwrap_or_default());
+    let max_total_bytes = table.size("max_total_mib", MIB)?.unwrap_or(roomy_total_bytes);
+    let max_file_bytes = set_max_file_bytes.unwrap_or(default.max_file_bytes.min(max_total_bytes));
     if max_file_bytes > max_total_bytes {
-        return Err(
-            table.error("max_file_mib", format!("is above `max_total_mib` ({})", max_total_bytes / MIB))
-        );
+        return Err(table.error(
+            "max_file_mib",
+            format!("is above `max_total_mib` ({}). Raise that too, or leave it out", max_total_bytes / MIB),
+        ));
     }
     Ok(Store {
         dir: table.path("dir")?,
@@ -169,8 +172,10 @@ mod tests {
 
     #[test]
     fn defaults_follow_the_keys_that_are_set() {
-        let store = parse("ttl = \"3d\"\nmax_total_mib = 8").unwrap().store;
+        let store = parse("ttl = \"30d\"\nmax_total_mib = 8").unwrap().store;
         assert_eq!((store.keep_alive, store.max_age, store.max_file_bytes), (false, store.ttl, 8 * MIB));
+        assert_eq!(parse("max_file_mib = 4096").unwrap().store.max_total_bytes, 8192 * MIB);
+        assert_eq!(parse("max_file_mib = 1").unwrap().store.max_total_bytes, 2048 * MIB);
     }
 
     #[test]
@@ -180,7 +185,10 @@ mod tests {
             ("threshold_bytes = 100", "c.toml:2: `spill.threshold_bytes` must be at least 2048"),
             ("max_total_mib = -1", "c.toml:2: `spill.max_total_mib` must be a whole number"),
             ("max_total_mib = 9223372036854775807", "c.toml:2: `spill.max_total_mib` must be a whole number"),
-            ("max_file_mib = 600", "c.toml:2: `spill.max_file_mib` is above `max_total_mib` (512)"),
+            (
+                "max_file_mib = 600\nmax_total_mib = 512",
+                "c.toml:2: `spill.max_file_mib` is above `max_total_mib` (512)",
+            ),
             ("ttl = \"0s\"", "c.toml:2: `spill.ttl` must be a positive duration"),
             ("on_error = \"drop\"", "c.toml:2: `spill.on_error` must be \"deny\" or \"warn\""),
             ("dir = \"store\"", "c.toml:2: `spill.dir` must be an absolute path"),

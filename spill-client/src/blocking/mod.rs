@@ -129,6 +129,7 @@ impl Client {
         recipe_size: u64,
         mut send: impl FnMut(&Connection) -> Result<()>,
     ) -> Result<Info> {
+        self.check_size(size)?;
         let (caller, label, nonce) = (self.caller(), label.clipped(), crate::random()?);
         let request = Request::Put { caller, label, nonce, size, recipe_size };
         self.run(|connection| {

@@ -2,15 +2,27 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
-use spill_proto::{Id, Info, Label, Request, State, WriterKind};
+use spill_proto::{Id, Info, Label, Reply, Request, State, WriterKind};
 
 use super::Client;
 use crate::{Error, Result};
 
 impl Client {
+    /// Refuses a size that is above the cap on one result, so that it need not be read or sent.
+    pub fn check_size(&self, size: u64) -> Result<()> {
+        if size <= self.settings()?.max_file_bytes {
+            return Ok(());
+        }
+        // The cap may just have been raised, and the daemon knows where to raise it.
+        match self.ask(&Request::CheckSize { size })? {
+            (Reply::Done, _) => Ok(()),
+            _ => Err(Error::unexpected_reply()),
+        }
+    }
+
     /// A writer for your own code. Dropping it without [`Writer::finish`] leaves the result `failed`.
     pub fn create(&self, label: Label) -> Result<Writer> {
         let (pipe, pending) = self.create_kind(label, WriterKind::Stream)?;
@@ -104,6 +116,13 @@ impl Writer {
         let (_, pipe) = client.ask_descriptor(&Request::Rewind { caller: client.caller(), id: self.id() })?;
         (self.pipe, self.written) = (pipe.into(), 0);
         Ok(())
+    }
+}
+
+/// The pipe, to poll or to make non-blocking. Bytes must go through [`Write`], which counts them.
+impl AsFd for Writer {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.pipe.as_fd()
     }
 }
 

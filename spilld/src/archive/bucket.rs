@@ -19,6 +19,7 @@ use super::layout::{Holding, Object, PIECE_BYTES};
 use crate::access::Access;
 use crate::clock::Time;
 use crate::content::{self, Content, pieces};
+use crate::settings::Launch;
 use crate::store::{Lifetimes, Record, Snapshot, expired};
 use crate::users::Users;
 
@@ -27,7 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_TROUBLE_BYTES: usize = 300;
 
 pub struct Bucket {
-    client: AmazonS3,
+    /// `None` in a daemon that was started without the keys.
+    client: Option<AmazonS3>,
     prefix: Path,
 }
 
@@ -70,9 +72,18 @@ impl From<Trouble> for Refusal {
 }
 
 impl Bucket {
-    pub fn new(archive: &spill_config::Archive) -> anyhow::Result<Self> {
+    pub fn new(archive: &spill_config::Archive, launch: Launch) -> anyhow::Result<Self> {
         let prefix = Path::parse(&archive.prefix).context("`prefix`")?;
-        Ok(Self { client: super::connect::client(archive)?, prefix })
+        // Results must still be stored. They are copied once a daemon has the keys.
+        let keyless = launch == Launch::OnDemand && super::connect::lacks_variables(&archive.credentials);
+        let client = (!keyless).then(|| super::connect::client(archive)).transpose()?;
+        Ok(Self { client, prefix })
+    }
+
+    fn client(&self) -> Result<&AmazonS3, Trouble> {
+        let advice = "the daemon was started without the AWS_ keys, which it never takes from a server. Run \
+                      `spill stop` and `spilld --on-demand` where they are set, or put them in files";
+        self.client.as_ref().ok_or_else(|| Trouble(advice.into()))
     }
 
     fn folder(&self, id: Id) -> Path {
@@ -84,13 +95,14 @@ impl Bucket {
     }
 
     async fn put(&self, id: Id, object: Object, bytes: Bytes) -> Result<(), Trouble> {
-        self.client.put(&self.path(id, object), bytes.into()).await?;
+        self.client()?.put(&self.path(id, object), bytes.into()).await?;
         Ok(())
     }
 
     /// Objects with other names than ours are left out, and so left alone.
     async fn list(&self, folder: &Path) -> Result<HashMap<Id, Holding>, Trouble> {
-        let (mut holdings, mut listing) = (HashMap::<Id, Holding>::new(), self.client.list(Some(folder)));
+        let mut holdings = HashMap::<Id, Holding>::new();
+        let mut listing = self.client()?.list(Some(folder));
         while let Some(listed) = listing.try_next().await? {
             let parts: Vec<_> = listed.location.prefix_match(&self.prefix).into_iter().flatten().collect();
             if let [id, name] = &parts[..]
@@ -127,7 +139,7 @@ impl Bucket {
     }
 
     async fn stored(&self, id: Id) -> Result<Option<Stored>, Trouble> {
-        let bytes = match self.client.get(&self.path(id, Object::Record)).await {
+        let bytes = match self.client()?.get(&self.path(id, Object::Record)).await {
             Err(object_store::Error::NotFound { .. }) => return Ok(None),
             got => got?.bytes().await?,
         };
@@ -139,10 +151,12 @@ impl Bucket {
         let bucket = self.clone();
         let pieces = stream::iter(0..size.div_ceil(PIECE_BYTES)).then(move |index| {
             let bucket = bucket.clone();
-            async move { bucket.client.get(&bucket.path(id, Object::Piece(part, index))).await }
+            async move {
+                Ok::<_, Trouble>(bucket.client()?.get(&bucket.path(id, Object::Piece(part, index))).await?)
+            }
         });
-        let chunks = pieces.map_ok(|piece| piece.into_stream()).try_flatten();
-        Content::Chunks(chunks.map_err(|error| io::Error::other(Trouble::from(error))).boxed())
+        let chunks = pieces.map_ok(|piece| piece.into_stream().map_err(Trouble::from)).try_flatten();
+        Content::Chunks(chunks.map_err(io::Error::other).boxed())
     }
 
     /// Says whether `file` could be read to the end.
@@ -183,7 +197,7 @@ impl Bucket {
 
     pub async fn tidy(&self, id: Id) -> Result<(), Trouble> {
         for object in self.holding(id).await?.waste(Time::now()) {
-            match self.client.delete(&self.path(id, object)).await {
+            match self.client()?.delete(&self.path(id, object)).await {
                 // Another node is at it too.
                 Err(object_store::Error::NotFound { .. }) => {}
                 deleted => deleted?,

@@ -9,6 +9,9 @@ use spill_config::{Archive, Credentials};
 
 use crate::settings::read_secret;
 
+const KEY_ID: &str = "AWS_ACCESS_KEY_ID";
+const SECRET_KEY: &str = "AWS_SECRET_ACCESS_KEY";
+const SESSION_TOKEN: &str = "AWS_SESSION_TOKEN";
 /// How a pod or a container is told where its role's keys are.
 const ROLE_VARIABLES: [(&str, AmazonS3ConfigKey); 5] = [
     ("AWS_WEB_IDENTITY_TOKEN_FILE", AmazonS3ConfigKey::WebIdentityTokenFile),
@@ -17,6 +20,19 @@ const ROLE_VARIABLES: [(&str, AmazonS3ConfigKey); 5] = [
     ("AWS_CONTAINER_CREDENTIALS_FULL_URI", AmazonS3ConfigKey::ContainerCredentialsFullUri),
     ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", AmazonS3ConfigKey::ContainerAuthorizationTokenFile),
 ];
+
+/// The environment variables that this source of keys reads.
+pub fn variables(credentials: &Credentials) -> Vec<&'static str> {
+    match credentials {
+        Credentials::Files { .. } => Vec::new(),
+        Credentials::Environment => vec![KEY_ID, SECRET_KEY, SESSION_TOKEN],
+        Credentials::Instance => ROLE_VARIABLES.map(|(name, _)| name).into(),
+    }
+}
+
+pub fn lacks_variables(credentials: &Credentials) -> bool {
+    *credentials == Credentials::Environment && [KEY_ID, SECRET_KEY].map(std::env::var_os).contains(&None)
+}
 
 pub fn client(archive: &Archive) -> Result<AmazonS3> {
     crate::tls::install_tls_provider();
@@ -55,9 +71,9 @@ fn with_credentials(builder: AmazonS3Builder, credentials: &Credentials) -> Resu
         Credentials::Files { access_key_file, secret_key_file } => builder
             .with_access_key_id(read_secret(access_key_file)?)
             .with_secret_access_key(read_secret(secret_key_file)?),
-        Credentials::Environment => optional(builder, ("AWS_SESSION_TOKEN", AmazonS3ConfigKey::Token))
-            .with_access_key_id(variable("AWS_ACCESS_KEY_ID")?)
-            .with_secret_access_key(variable("AWS_SECRET_ACCESS_KEY")?),
+        Credentials::Environment => optional(builder, (SESSION_TOKEN, AmazonS3ConfigKey::Token))
+            .with_access_key_id(variable(KEY_ID)?)
+            .with_secret_access_key(variable(SECRET_KEY)?),
         Credentials::Instance => ROLE_VARIABLES.into_iter().fold(builder, optional),
     })
 }

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use bucket::Bucket;
 use bucket::Trouble;
+pub use connect::variables;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use spill_proto::{ArchiveStatus, Id, Part};
 use tokio::sync::Notify;

@@ -5,8 +5,8 @@ mod remote;
 mod serve;
 mod wire;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 pub use remote::Remote;
@@ -19,8 +19,6 @@ pub use serve::routes;
 use crate::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
-/// Longer than any call should be silent.
-const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// Shorter than a peer keeps an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -35,6 +33,8 @@ struct Peer {
     cert_name: DnsName<'static>,
     /// It can reach only this peer's address.
     client: reqwest::Client,
+    /// When it last failed to answer in time.
+    found_silent: Mutex<Option<Instant>>,
 }
 
 impl Peers {
@@ -49,10 +49,9 @@ impl Peers {
                 .no_proxy()
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(CONNECT_TIMEOUT)
-                .read_timeout(READ_TIMEOUT)
                 .pool_idle_timeout(IDLE_TIMEOUT)
                 .build()?;
-            Ok(Arc::new(Peer { node: peer.node.clone(), cert_name, client }))
+            Ok(Arc::new(Peer { node: peer.node.clone(), cert_name, client, found_silent: Mutex::default() }))
         };
         let others = cluster.peers.iter().filter(|peer| peer.node != cluster.node);
         Ok(Self { server_tls, list: others.map(peer).collect::<Result<_>>()? })

@@ -3,25 +3,33 @@
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{StreamExt, stream};
 use reqwest::{Response, StatusCode};
 use serde::de::DeserializeOwned;
 use spill_proto::{Code, Id, Page, Part, Question, Refusal};
+use tokio::time::{sleep, timeout};
 
+use super::Peer;
 use super::wire::{Action, Asker, Call, MAX_WAIT, PATH, REFUSED};
-use super::{Peer, READ_TIMEOUT};
 use crate::access::Access;
 use crate::content::Content;
 use crate::locate::Missing;
 use crate::settings::Settings;
 use crate::store::Snapshot;
+use crate::sys::lock;
 use crate::users::STRANGER;
 
 /// How long a peer gets for an answer that takes it no work.
-const PATIENCE: Duration = Duration::from_secs(4);
+const PATIENCE: Duration = Duration::from_secs(3);
+/// With `PATIENCE`, it stays within the 4 seconds in which a frozen peer is promised to be found out.
+const PROBE_INTERVAL: Duration = Duration::from_millis(500);
+/// Ends a call whose own connection has gone dead, although the peer answers others.
+const LONGEST_CALL: Duration = Duration::from_secs(35);
+const SILENT: &str = "it does not answer";
 
+#[derive(Clone)]
 pub struct Remote {
     peer: Arc<Peer>,
     id: Id,
@@ -44,35 +52,77 @@ impl Remote {
     }
 
     pub async fn stat(&self) -> Result<Snapshot, Missing> {
-        self.snapshot(0, Duration::ZERO).await
+        self.promptly(self.snapshot(0, Duration::ZERO)).await?
     }
 
     pub async fn wait(&self, beyond: u64, timeout: Duration) -> Result<Snapshot, Refusal> {
-        Ok(self.snapshot(beyond, timeout.min(MAX_WAIT)).await?)
+        self.while_alive(self.snapshot(beyond, timeout.min(MAX_WAIT))).await
+    }
+
+    pub async fn read(&self, part: Part, range: Range<u64>) -> Result<Content, Refusal> {
+        let response = self.while_alive(self.send(Action::Read { part, range })).await?;
+        let chunks = stream::try_unfold((self.clone(), response), |(remote, mut response)| async move {
+            let next = async { response.chunk().await.map_err(|error| remote.failed(error)) };
+            let chunk =
+                remote.while_alive(next).await.map_err(|refusal| io::Error::other(refusal.message))?;
+            io::Result::Ok(chunk.map(|chunk| (chunk, (remote, response))))
+        });
+        Ok(Content::Chunks(chunks.boxed()))
+    }
+
+    pub async fn explore(&self, question: Question, url: Option<String>) -> Result<Page, Refusal> {
+        self.while_alive(self.ask(Action::Ask { question, url })).await
+    }
+
+    pub async fn remove(&self) -> Result<(), Refusal> {
+        self.while_alive(self.ask(Action::Remove)).await
+    }
+
+    /// For a call that takes the peer no work.
+    async fn promptly<T>(&self, call: impl Future<Output = T>) -> Result<T, Missing> {
+        self.check_not_just_silent()?;
+        timeout(PATIENCE, call).await.map_err(|_| {
+            *lock(&self.peer.found_silent) = Some(Instant::now());
+            self.unavailable(SILENT)
+        })
+    }
+
+    /// For a call that may rightly take long. Other calls show meanwhile whether the peer is frozen.
+    async fn while_alive<T>(&self, call: impl Future<Output = Result<T, Missing>>) -> Result<T, Refusal> {
+        self.check_not_just_silent()?;
+        let silence = async {
+            loop {
+                sleep(PROBE_INTERVAL).await;
+                // Any answer will do, even that the result has gone.
+                if let Err(silent) = Box::pin(self.promptly(self.snapshot(0, Duration::ZERO))).await {
+                    return silent;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            answer = timeout(LONGEST_CALL, call) => Ok(answer.map_err(|_| self.unavailable(SILENT))??),
+            silent = silence => Err(silent.into()),
+        }
+    }
+
+    /// One request can make several calls, and must not wait for the same silence in each.
+    fn check_not_just_silent(&self) -> Result<(), Missing> {
+        let found_silent = *lock(&self.peer.found_silent);
+        match found_silent {
+            Some(when) if when.elapsed() < PROBE_INTERVAL => Err(self.unavailable(SILENT)),
+            _ => Ok(()),
+        }
     }
 
     async fn snapshot(&self, beyond: u64, timeout: Duration) -> Result<Snapshot, Missing> {
-        let mut snapshot: Snapshot = self.ask(Action::Wait { beyond, timeout }, timeout + PATIENCE).await?;
+        let mut snapshot: Snapshot = self.ask(Action::Wait { beyond, timeout }).await?;
         snapshot.record.owner.uid = self.uid;
         Ok(snapshot)
     }
 
-    pub async fn read(&self, part: Part, range: Range<u64>) -> Result<Content, Refusal> {
-        let response = self.send(Action::Read { part, range }).await?;
-        Ok(Content::Chunks(response.bytes_stream().map_err(io::Error::other).boxed()))
-    }
-
-    pub async fn explore(&self, question: Question, url: Option<String>) -> Result<Page, Refusal> {
-        Ok(self.ask(Action::Ask { question, url }, READ_TIMEOUT).await?)
-    }
-
-    pub async fn remove(&self) -> Result<(), Refusal> {
-        Ok(self.ask(Action::Remove, READ_TIMEOUT).await?)
-    }
-
-    async fn ask<T: DeserializeOwned>(&self, action: Action, limit: Duration) -> Result<T, Missing> {
-        let answer = tokio::time::timeout(limit, async { self.decode(self.send(action).await?).await });
-        answer.await.unwrap_or_else(|_| Err(self.unavailable("it does not answer")))
+    async fn ask<T: DeserializeOwned>(&self, action: Action) -> Result<T, Missing> {
+        self.decode(self.send(action).await?).await
     }
 
     async fn send(&self, action: Action) -> Result<Response, Missing> {

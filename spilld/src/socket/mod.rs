@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use packets::Packets;
 pub use path::{SocketFile, is_listening};
+use rustix::process::Pid;
 use spill_proto::{Code, Reply};
 use tokio_seqpacket::UnixSeqpacketListener;
 
@@ -29,13 +30,15 @@ pub async fn serve(daemon: Arc<Daemon>, mut listener: UnixSeqpacketListener) {
                 continue;
             }
         };
-        let Ok(uid) = socket.peer_cred().map(|peer| peer.uid()) else { continue };
+        let Ok(peer) = socket.peer_cred() else { continue };
+        let uid = peer.uid();
+        let process = peer.pid().and_then(Pid::from_raw);
         // A connection holds up to three descriptors, and one user must leave some for the others.
         let cap =
             daemon.settings().config.spill.store.max_connections.min(sys::descriptor_limit() / 4).max(1);
         let mut packets = Packets::new(socket);
         if let Some(slot) = daemon.connections.take(uid, cap) {
-            tokio::spawn(session::run(daemon.clone(), packets, uid, slot));
+            tokio::spawn(session::run(daemon.clone(), packets, uid, process, slot));
         } else if let Some(slot) = refusals.take(uid, MAX_REFUSALS) {
             let message =
                 format!("you have {cap} connections to the daemon (max_connections). Close some first");

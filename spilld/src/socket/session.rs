@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use rustix::process::Pid;
 use spill_proto::{
     Caller, Code, Id, Info, Label, Operation, PROTOCOLS, Part, Question, Refusal, Reply, Request, Saving,
     frame,
@@ -19,6 +20,8 @@ use crate::store::{Put, Record, Snapshot, Writer};
 
 /// How many pages and lists one user may have in the daemon's memory. Further requests wait.
 const MAX_LARGE_REPLIES: u64 = 16;
+/// A preview of up to this size is no large reply, so a stub never waits behind queries.
+const SMALL_PREVIEW_BYTES: u64 = 256 << 10;
 
 type Answer = Result<(Reply, Option<OwnedFd>), Refusal>;
 
@@ -26,12 +29,14 @@ struct Session {
     daemon: Arc<Daemon>,
     packets: Packets,
     uid: u32,
+    /// `None` for a client in a namespace that the daemon cannot see into.
+    process: Option<Pid>,
     /// Whether the two sides have a protocol version in common.
     agreed: bool,
 }
 
-pub async fn run(daemon: Arc<Daemon>, packets: Packets, uid: u32, _slot: Slot) {
-    let mut session = Session { daemon, packets, uid, agreed: false };
+pub async fn run(daemon: Arc<Daemon>, packets: Packets, uid: u32, process: Option<Pid>, _slot: Slot) {
+    let mut session = Session { daemon, packets, uid, process, agreed: false };
     if let Err(error) = session.serve().await
         && matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::TimedOut)
     {
@@ -40,8 +45,19 @@ pub async fn run(daemon: Arc<Daemon>, packets: Packets, uid: u32, _slot: Slot) {
     session.packets.descriptor_taken().await;
 }
 
+fn may_have_large_reply(request: &Request) -> bool {
+    match request {
+        Request::Ask { question: Question { operation: Operation::Preview { budget }, .. }, .. } => {
+            *budget > SMALL_PREVIEW_BYTES
+        }
+        request => matches!(request, Request::Explore { .. } | Request::Ask { .. } | Request::List { .. }),
+    }
+}
+
 impl Session {
     async fn serve(&mut self) -> io::Result<()> {
+        // A command that follows an edit of the file then sees its effect.
+        self.daemon.reload_if_changed().await;
         let mut reloaded = self.daemon.reloaded.subscribe();
         loop {
             let request = tokio::select! {
@@ -83,8 +99,7 @@ impl Session {
             }
             request => {
                 let work = async {
-                    if matches!(request, Request::Explore { .. } | Request::Ask { .. } | Request::List { .. })
-                    {
+                    if may_have_large_reply(&request) {
                         _room = Some(self.daemon.large_replies.wait_for(self.uid, MAX_LARGE_REPLIES).await);
                     }
                     self.answer(request).await
@@ -96,6 +111,11 @@ impl Session {
                 }
             }
         };
+        if answer.is_err() && self.daemon.store.was_deleted() {
+            // A client whose connection is closed tries again, and then finds the next daemon.
+            self.daemon.stop.notify_one();
+            return Err(io::ErrorKind::ConnectionAborted.into());
+        }
         let (reply, descriptor) = answer.unwrap_or_else(|refusal| (Reply::Refused(refusal), None));
         self.packets.send(reply, descriptor).await
     }
@@ -105,6 +125,8 @@ impl Session {
         let reply = match request {
             Request::Create { caller, label, kind } => {
                 let (snapshot, descriptor) = daemon.create(self.party(&caller), label, kind)?;
+                self.keep_alive(&caller, snapshot.record.id);
+                daemon.workers.warm(self.uid);
                 return Ok((Reply::Info(self.info(&caller, &snapshot)), Some(descriptor)));
             }
             Request::Rewind { caller, id } => {
@@ -141,11 +163,15 @@ impl Session {
             }
             Request::Renew { caller, mut ids } => {
                 let access = self.access(&caller);
-                ids.retain(|&id| store.renew(&access, id).is_err());
+                ids.retain(|&id| store.renew(&access, id).map(|()| self.keep_alive(&caller, id)).is_err());
                 Reply::Gone(ids)
             }
             Request::Link { caller, id, lifetime } => {
                 Reply::Link(daemon.link(self.access(&caller), id, lifetime).await?)
+            }
+            Request::CheckSize { size } => {
+                daemon.reload_if_changed().await;
+                store.check_size(size).map(|()| Reply::Done)?
             }
             Request::Settings => Reply::Settings(daemon.settings().for_clients()),
             Request::Status => Reply::Status(daemon.status(self.uid)),
@@ -189,7 +215,10 @@ impl Session {
             Put::Begun(draft) => draft.commit(),
         });
         match &stored {
-            Ok(_) => self.daemon.workers.warm(self.uid),
+            Ok(snapshot) => {
+                self.keep_alive(caller, snapshot.record.id);
+                self.daemon.workers.warm(self.uid);
+            }
             Err(refusal) => tracing::info!(uid = self.uid, size = sizes[0], "refused a result: {refusal}"),
         }
         Ok(stored)
@@ -207,6 +236,13 @@ impl Session {
             self.daemon.store.tally(self.uid, &Saving { tool, shown_bytes, ..Saving::default() });
         }
         Ok(Reply::Page(page))
+    }
+
+    /// A server on stdio has one conversation, which can come back to its results for as long as it runs.
+    fn keep_alive(&self, caller: &Caller, id: Id) {
+        if let Some(process) = self.process.filter(|_| *caller == Caller::local()) {
+            self.daemon.store.keep_for(process, id);
+        }
     }
 
     async fn find(&self, caller: &Caller, id: Id) -> Result<Found, Refusal> {

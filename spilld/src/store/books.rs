@@ -14,6 +14,7 @@ use super::dir::{Dir, file_name};
 use super::eviction::{Claim, Conditions, Shortage};
 use super::history::{Cause, History, Tombstone};
 use super::journal::{Event, Journal};
+use super::keepers::Keepers;
 use super::ledger::{Entry, INDEX_BYTES, Ledger};
 use super::writing::Control;
 use super::{MIB, Record, Snapshot};
@@ -28,9 +29,12 @@ pub struct Books {
     pub history: History,
     /// For each result that is being written.
     pub writers: HashMap<Id, Arc<Control>>,
+    pub keepers: Keepers,
     pub backlog: Backlog,
     pub workers: Workers,
     pub block_bytes: u64,
+    /// Where a user changes the limits, as a refusal words it.
+    pub settings_place: String,
     /// How many results have gone since the start, by `Cause`.
     pub losses: [u64; 3],
 }
@@ -38,6 +42,7 @@ pub struct Books {
 impl Books {
     /// The result, if `access` may see it and it has not expired.
     pub fn find(&mut self, access: &Access, id: Id) -> Result<&Entry, Refusal> {
+        self.renew_kept();
         let Some(entry) =
             self.ledger.get(id).filter(|it| it.record.is_visible() && access.admits(&it.record))
         else {
@@ -83,12 +88,22 @@ impl Books {
     }
 
     pub fn check_size(&self, size: u64) -> Result<(), Refusal> {
-        let cap = self.ledger.limits().max_file_bytes;
-        if size > cap { Err(over_cap(cap)) } else { Ok(()) }
+        let cap = self.ledger.limits().largest_result();
+        if size > cap { Err(self.over_cap(cap)) } else { Ok(()) }
+    }
+
+    pub fn over_cap(&self, cap: u64) -> Refusal {
+        let mib = (cap * 100 / MIB) as f64 / 100.0;
+        Code::TooLarge.because(format!(
+            "the result is over the cap of {mib} MiB. Ask for less, or raise max_file_mib (and max_total_mib, \
+             if it is set) {}",
+            self.settings_place
+        ))
     }
 
     /// Evicts until `claim` fits. The caller charges it before letting go of the lock.
     pub fn make_room(&mut self, claim: Claim) -> Result<(), Refusal> {
+        self.renew_kept();
         let conditions = Conditions {
             now: Time::now(),
             free_bytes: self.dir.free_bytes().map_err(disk_trouble)?,
@@ -102,15 +117,17 @@ impl Books {
 
     fn explain(&self, shortage: Shortage) -> Refusal {
         let limits = self.ledger.limits();
-        let (total, free) = (limits.max_total_bytes / MIB, limits.min_free_bytes / MIB);
+        let total = limits.max_total_bytes / MIB;
+        let free = limits.min_free_bytes / MIB;
+        let place = &self.settings_place;
         match shortage {
             Shortage::Never => Code::TooLarge.because(format!(
                 "with its index entry, the result is larger than the whole store (max_total_mib = {total}). \
-                 Ask for less, or raise that setting"
+                 Ask for less, or raise that setting {place}"
             )),
             Shortage::Store => Code::Full.because(format!(
                 "the store is full (max_total_mib = {total}) of results that are in use or are other users' \
-                 share. Try again shortly, or raise that setting"
+                 share. Try again shortly, or raise that setting {place}"
             )),
             Shortage::Disk => Code::Full.because(format!(
                 "the disk that holds the store is too full (min_free_mib = {free}). Free some space on it"
@@ -131,6 +148,7 @@ impl Books {
         }
         self.workers.forget(record.copy_of.unwrap_or(id));
         self.backlog.forget(id);
+        self.keepers.forget(id);
         self.dir.destroy(&file_name(id, Part::Payload));
         if record.recipe.size > 0 || record.is_draft() {
             self.dir.destroy(&file_name(id, Part::Recipe));
@@ -148,6 +166,8 @@ impl Books {
 
     /// Deletes what has expired, and what a lowered cap no longer has room for.
     pub fn sweep(&mut self) {
+        self.keepers.drop_ended();
+        self.renew_kept();
         let now = Time::now();
         let conditions =
             Conditions { now, free_bytes: 0, overhead_bytes: 0, is_open: &|id| self.is_open(id) };
@@ -178,6 +198,9 @@ impl Books {
 
     /// Writes the record to the journal. Only after this may a client be told that it is stored.
     pub fn persist(&mut self, id: Id) -> io::Result<()> {
+        if self.journal.was_deleted() {
+            return Err(io::Error::other("it has been deleted"));
+        }
         if let Some(entry) = self.ledger.get(id) {
             self.journal.append(&Event::Stored(Cow::Borrowed(&entry.record)))?;
         }
@@ -206,13 +229,6 @@ impl Books {
         let records = records.map(|record: &Record| Event::Stored(Cow::Borrowed(record)).encode());
         self.journal.rewrite(&self.dir, history.into_iter().rev().chain(records));
     }
-}
-
-pub fn over_cap(cap: u64) -> Refusal {
-    Code::TooLarge.because(format!(
-        "the result is over the cap of {} MiB for one result (max_file_mib). Ask for less, or raise that setting",
-        cap / MIB
-    ))
 }
 
 pub fn disk_trouble(error: io::Error) -> Refusal {

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::fs::{FallocateFlags, OFlags};
+use rustix::fs::{FallocateFlags, Mode, OFlags, fchmod};
 use rustix::pipe::{PipeFlags, fcntl_setpipe_size, pipe_with};
 use spill_proto::{Code, Id, Label, Part, Refusal, State, WriterKind};
 
@@ -117,6 +117,9 @@ fn start(writing: Writing, file: File, slot: Slot) -> Result<(Snapshot, OwnedFd)
     let (pipe, theirs) = pipe_with(PipeFlags::CLOEXEC).map_err(|errno| disk_trouble(errno.into()))?;
     // Past the kernel's allowance of pipe memory this fails, and the pipe is merely slower.
     let _ = fcntl_setpipe_size(&pipe, PIPE_BYTES);
+    // Opening /dev/stderr reopens the pipe, which another user may do only by its mode. Nobody can reach it who
+    // does not hold it already.
+    fchmod(&pipe, Mode::from_raw_mode(0o666)).map_err(|errno| disk_trouble(errno.into()))?;
     systemd::keep_pipe(tag, pipe.as_fd());
     let record = snapshot.record.clone();
     spawn(Some(slot), move || pipe::drain(writing, pipe, file, &record))

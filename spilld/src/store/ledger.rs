@@ -18,6 +18,15 @@ pub struct Limits {
     pub min_free_bytes: u64,
     pub max_entries: u64,
     pub lifetimes: Lifetimes,
+    pub keep_alive: bool,
+}
+
+impl Limits {
+    /// The cap on one result, lowered to what an empty store has room for beside its index.
+    pub fn largest_result(&self) -> u64 {
+        let index_bytes = self.max_total_bytes / 64 + (128 << 10);
+        self.max_file_bytes.min(self.max_total_bytes.saturating_sub(index_bytes))
+    }
 }
 
 impl From<&spill_config::Store> for Limits {
@@ -28,6 +37,7 @@ impl From<&spill_config::Store> for Limits {
             min_free_bytes: config.min_free_bytes,
             max_entries: config.max_entries,
             lifetimes: Lifetimes { ttl: config.ttl, max_age: config.max_age },
+            keep_alive: config.keep_alive,
         }
     }
 }

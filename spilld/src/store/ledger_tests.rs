@@ -23,6 +23,7 @@ const LIMITS: Limits = Limits {
     min_free_bytes: 10,
     max_entries: 5,
     lifetimes: Lifetimes { ttl: TTL, max_age: MAX_AGE },
+    keep_alive: false,
 };
 
 #[derive(Debug, Clone)]

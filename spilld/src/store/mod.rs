@@ -11,6 +11,7 @@ mod dir;
 mod eviction;
 mod history;
 mod journal;
+mod keepers;
 mod ledger;
 #[cfg(test)]
 mod ledger_tests;
@@ -157,7 +158,10 @@ impl Store {
 
     /// Oldest first.
     pub fn list<T>(&self, party: Party, describe: impl Fn(&Record, Time) -> T) -> Vec<T> {
-        let (books, access, now) = (self.books(), Access::Party(party), Time::now());
+        let access = Access::Party(party);
+        let now = Time::now();
+        let mut books = self.books();
+        books.renew_kept();
         let records = books.ledger.held_by(party.uid).map(|entry| &entry.record);
         let mut seen: Vec<_> = records
             .filter(|it| it.is_visible() && access.admits(it) && now < books.ledger.expires(it))
@@ -228,6 +232,10 @@ impl Store {
         books.sweep();
         books.ledger.set_limits(limits);
         books.sweep();
+    }
+
+    pub fn check_size(&self, size: u64) -> Result<(), Refusal> {
+        self.books().check_size(size)
     }
 
     pub fn lifetimes(&self) -> Lifetimes {

@@ -8,9 +8,9 @@ use std::os::unix::fs::FileExt;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::pipe::{SpliceFlags, splice};
-use spill_proto::{Code, Refusal};
+use spill_proto::{Code, Refusal, cut};
 
-use super::books::{disk_trouble, over_cap};
+use super::books::disk_trouble;
 use super::dir::checksum;
 use super::record::Writer;
 use super::writing::Writing;
@@ -18,8 +18,7 @@ use super::{Extent, Record};
 use crate::systemd;
 
 /// The room that a raw writer keeps for its last lines.
-pub const TAIL_BYTES: u64 = 8 << 10;
-const GAP: &[u8] = b"\n[spill: output was dropped here]\n";
+pub const TAIL_BYTES: u64 = cut::ENDING_BYTES as u64;
 
 struct Pump {
     writing: Writing,
@@ -40,7 +39,7 @@ pub fn drain(writing: Writing, pipe: OwnedFd, file: File, record: &Record) {
         Some(Writer::Stream { tag }) => (*tag, false, None),
         _ => return,
     };
-    let cap = writing.store.books().ledger.limits().max_file_bytes;
+    let cap = writing.store.books().ledger.limits().largest_result();
     let mut pump = Pump { writing, pipe, file, raw, cap, written: 0, published: record.payload };
     let mut failure = cut.or_else(|| pump.copy().err().map(|refusal| refusal.message));
     if let Some(reason) = failure.as_ref().filter(|_| raw) {
@@ -91,7 +90,7 @@ impl Pump {
                 None => return Err(misuse("the writer went away before it had finished")),
             };
             if self.written >= self.cap {
-                return Err(over_cap(self.cap));
+                return Err(self.writing.books()?.over_cap(self.cap));
             }
             let end = (self.written + waiting).min(self.cap).min(goal.unwrap_or(u64::MAX));
             self.writing.reserve(&self.file, self.written, (end + tail_room).min(self.cap))?;
@@ -123,34 +122,25 @@ impl Pump {
 
     /// Reads the pipe to its end, so that the program is not killed, and appends how its output ended.
     fn keep_last_lines(&mut self) -> io::Result<()> {
-        let keep = TAIL_BYTES as usize - GAP.len();
         let mut buffer = vec![0; 64 << 10];
-        let mut tail = Vec::new();
+        let mut tail = cut::Tail::default();
         self.written = self.published.size;
         let withheld = self.file.read_at(&mut buffer, self.written).unwrap_or(0);
-        tail.extend_from_slice(&buffer[..withheld]);
+        tail.push(&buffer[..withheld]);
         while let Some(waiting) = self.wait()? {
             let len = match rustix::io::read(&self.pipe, &mut buffer[..(waiting as usize).min(64 << 10)]) {
                 Err(Errno::AGAIN | Errno::INTR) => 0,
                 read => read?,
             };
-            tail.extend_from_slice(&buffer[len.saturating_sub(keep + 1)..len]);
-            tail.drain(..tail.len().saturating_sub(keep + 1));
+            tail.push(&buffer[..len]);
         }
-        let ending = [GAP, last_lines(&tail, keep)].concat();
+        let ending = tail.ending();
         if self.writing.reserve(&self.file, self.written, self.written + ending.len() as u64).is_ok() {
             self.file.write_all_at(&ending, self.written)?;
             self.written += ending.len() as u64;
         }
         Ok(())
     }
-}
-
-/// The whole lines within the last `most` bytes, or those bytes if they are all one line.
-fn last_lines(text: &[u8], most: usize) -> &[u8] {
-    let Some(before) = text.len().checked_sub(most + 1) else { return text };
-    let line_break = text[before..text.len() - 1].iter().position(|&byte| byte == b'\n');
-    &text[before + line_break.unwrap_or(0) + 1..]
 }
 
 fn misuse(what: &str) -> Refusal {

@@ -64,6 +64,7 @@ impl Store {
     pub fn recover(
         path: &Path,
         limits: Limits,
+        settings_place: String,
         workers: Workers,
         mut pipes: HashMap<u64, OwnedFd>,
         slots: &Arc<Slots>,
@@ -80,6 +81,8 @@ impl Store {
             journal,
             history: replay.history,
             writers: HashMap::new(),
+            keepers: Default::default(),
+            settings_place,
             backlog: replay.backlog,
             workers,
             losses: [0; 3],

@@ -96,7 +96,7 @@ impl Watcher {
     fn fail(&mut self, len: u64, reason: String) {
         if let Ok(books) = self.writing.books() {
             let charge = books.ledger.get(self.writing.id).map_or(0, |entry| entry.charge);
-            let most = len.min(charge).min(books.ledger.limits().max_file_bytes);
+            let most = len.min(charge).min(books.ledger.limits().largest_result());
             let mut sizes = (0..=most / books.block_bytes).rev().map(|blocks| blocks * books.block_bytes);
             self.size = self.size.max(sizes.find(|&size| books.charge_for(size, 0) <= charge).unwrap_or(0));
         }
