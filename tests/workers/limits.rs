@@ -1,10 +1,13 @@
 //! A query past a limit fails alone.
 
 use std::thread;
+use std::time::Duration;
 
+use rustix::process::{Pid, Signal, getpriority_process, kill_process};
 use spill_client::{Cancel, Code, Op, Query};
+use spill_proto::{Operation, Question};
 
-use crate::support::Daemon;
+use crate::support::{Daemon, eventually};
 use crate::{ENDLESS, busy_workers, jq, put, workers};
 
 fn assert_is_limited(program: &str, cause: &str) {
@@ -47,6 +50,46 @@ fn the_largest_page_arrives_whole() {
     let page =
         client.explore(put(&client, &text), Query::new(Op::Read { line_offset: 0, jq: None })).unwrap();
     assert!(page.body == text);
+}
+
+#[test]
+fn time_in_which_a_query_could_not_run_does_not_count() {
+    let daemon = Daemon::start("");
+    let client = daemon.client();
+    let id = put(&client, "[]");
+    let query = thread::spawn(move || jq(&client, id, ENDLESS));
+    let worker = busy_workers(&daemon, 1)[0];
+    let signal = |signal| kill_process(Pid::from_raw(worker.cast_signed()).unwrap(), signal).unwrap();
+    signal(Signal::STOP);
+    thread::sleep(Duration::from_secs(6));
+    assert!(!query.is_finished());
+    signal(Signal::KILL);
+    assert!(query.join().unwrap().unwrap_err().message.contains("killed"));
+}
+
+#[test]
+fn a_preview_neither_waits_behind_long_queries_nor_shares_their_priority() {
+    let daemon = Daemon::start("");
+    let client = daemon.client();
+    let id = put(&client, "[1,2,3]");
+    let niceness = |pid: u32| getpriority_process(Pid::from_raw(pid.cast_signed())).unwrap();
+    let cancels = [(); 12].map(|()| Cancel::default());
+    thread::scope(|scope| {
+        let flood = cancels.each_ref().map(|cancel| {
+            let client = daemon.client().with_cancel(cancel.clone());
+            scope.spawn(move || jq(&client, id, ENDLESS))
+        });
+        let busy = busy_workers(&daemon, 7);
+        eventually("the long queries to give way", || {
+            busy.iter().all(|&pid| niceness(pid) >= 10).then_some(())
+        });
+        let preview = client.explore(id, Question::new(Operation::Preview { budget: 500 }));
+        let any_ended = flood.iter().any(|query| query.is_finished());
+        let unlowered = workers(&daemon).into_iter().any(|pid| niceness(pid) == niceness(daemon.pid()));
+        cancels.iter().for_each(Cancel::cancel);
+        assert!(preview.unwrap().status.contains(r#""kind":"json""#));
+        assert!(!any_ended && unlowered);
+    });
 }
 
 #[test]

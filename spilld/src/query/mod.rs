@@ -4,22 +4,25 @@
 //! A worker serves one uid and one query at a time. It sees only the descriptors that it is handed, and keeps
 //! the indexes of recent results warm.
 //!
-//! In the daemon, `turns` decides when a query runs, `pool` picks its worker and `process` talks to it. In the
-//! worker, `confine` gives up all access, `worker` answers and `warm` holds the indexes.
+//! In the daemon, `turns` decides when a query runs, `pool` picks its worker, `process` talks to it and
+//! `watch` stops it at a limit. In the worker, `confine` gives up all access, `worker` answers and `warm` holds the indexes.
 
 mod confine;
 mod message;
 mod pool;
 mod process;
 mod turns;
+mod usage;
 mod warm;
+mod watch;
 mod worker;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use spill_proto::{Code, Id, Info, Page, Question, Refusal};
+use spill_proto::{Code, Id, Info, Operation, Page, Question, Refusal};
+use tokio::time::Instant;
 
 use self::message::{Job, Order};
 use self::pool::Pool;
@@ -27,8 +30,9 @@ use self::process::Failure;
 use self::turns::{Turns, Weight};
 pub use self::worker::worker_main;
 
-/// Long enough for two rounds of queries that each run into their time limit.
-const MAX_WAIT: Duration = Duration::from_secs(12);
+/// How long a query may wait for its turn, and may take in all on a busy machine. Clients and peers wait longer.
+const MAX_WAIT: Duration = Duration::from_secs(20);
+const MAX_DELAY: Duration = Duration::from_secs(28);
 const MIN_WORKERS: usize = 16;
 
 /// A result, opened for reading.
@@ -40,7 +44,9 @@ pub struct Stored {
 /// The daemon's workers. Clones share them, and they end with the last clone.
 #[derive(Clone)]
 pub struct Workers {
-    turns: Arc<Turns>,
+    query_turns: Arc<Turns>,
+    /// Apart, so that a preview never waits behind queries.
+    preview_turns: Arc<Turns>,
     pool: Arc<Pool>,
 }
 
@@ -54,7 +60,12 @@ impl Workers {
     /// Starts no process yet.
     pub fn new() -> Self {
         let capacity = std::thread::available_parallelism().map_or(0, usize::from).max(MIN_WORKERS);
-        Self { turns: Turns::new(capacity), pool: Pool::new(capacity) }
+        let previews = capacity / 2;
+        Self {
+            query_turns: Turns::new(capacity),
+            preview_turns: Turns::new(previews),
+            pool: Pool::new(capacity + previews),
+        }
     }
 
     /// `other` is the result that the question names beside `stored`. Dropping the future stops the work.
@@ -70,21 +81,27 @@ impl Workers {
         let files: Vec<_> = both().map(|result| result.file.as_fd()).collect();
         let size = both().map(|result| result.info.size).sum();
         let weight = if question.jq.is_some() { Weight::Program } else { Weight::Scan };
+        let is_preview = matches!(question.operation, Operation::Preview { .. });
         let job = Job {
             info: stored.info.clone(),
             other: other.as_ref().map(|other| other.info.clone()),
             question,
         };
         let order = Order::Run(Box::new(job)).packet()?;
-        let _turn = tokio::time::timeout(MAX_WAIT, self.turns.take(uid, weight)).await.map_err(|_| {
-            Code::Limit.because("too many queries are running. Wait for the others to end, then try again.")
-        })?;
+        let deadline = Instant::now() + MAX_DELAY;
+        let turns = if is_preview { &self.preview_turns } else { &self.query_turns };
+        let _turn =
+            tokio::time::timeout(MAX_WAIT, turns.take(uid, weight)).await.map_err(|_| watch::too_busy())?;
         loop {
-            let lease = self.pool.lease(uid, &ids).map_err(|error| {
+            let lease = self.pool.lease(uid, &ids, is_preview).map_err(|error| {
                 tracing::warn!(%error, "cannot start a query worker");
                 Code::Unavailable.because(format!("cannot start a query worker: {error}. Try again later."))
             })?;
-            match lease.process.ask(&order, &files, size).await {
+            let outcome = tokio::select! {
+                outcome = lease.process.ask(&order, &files, size) => outcome,
+                refusal = watch::until_limit(&lease.process, &self.pool, is_preview, deadline) => return Err(refusal),
+            };
+            match outcome {
                 Ok(answer) => {
                     lease.give_back(&answer.dropped);
                     return answer.result;

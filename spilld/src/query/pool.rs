@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::lock;
 use super::process::Process;
+use super::usage::half_of_memory;
 
 /// Longer than a model thinks between two calls.
 const MAX_IDLE: Duration = Duration::from_secs(120);
@@ -37,8 +38,8 @@ pub struct Lease<'pool> {
 }
 
 impl Slot {
-    fn is_free_for(&self, uid: u32) -> bool {
-        self.uid == uid && self.idle_since.is_some()
+    fn is_free_for(&self, uid: u32, urgent: bool) -> bool {
+        self.uid == uid && self.idle_since.is_some() && !(urgent && self.process.has_low_priority())
     }
 
     fn runs(&self, process: &Process) -> bool {
@@ -52,10 +53,11 @@ impl Pool {
     }
 
     /// Prefers the worker that has the first of `ids` warm, then the one used last, so that the others can idle out.
+    /// One whose priority was lowered cannot get it back, so it takes nothing `urgent`.
     /// The caller holds a turn, so a full pool has an idle worker to make way.
-    pub fn lease(self: &Arc<Self>, uid: u32, ids: &[Id]) -> io::Result<Lease<'_>> {
+    pub fn lease(self: &Arc<Self>, uid: u32, ids: &[Id], urgent: bool) -> io::Result<Lease<'_>> {
         let mut slots = lock(&self.slots);
-        let free = slots.iter().enumerate().filter(|(_, slot)| slot.is_free_for(uid));
+        let free = slots.iter().enumerate().filter(|(_, slot)| slot.is_free_for(uid, urgent));
         let best = free.max_by_key(|(_, slot)| (slot.warm.contains(&ids[0]), slot.idle_since));
         let (place, reused) = match best {
             Some((place, _)) => (place, true),
@@ -86,6 +88,20 @@ impl Pool {
         });
     }
 
+    /// Keeps all workers within half of the machine's memory. Idle ones end first, then the largest busy one.
+    pub fn must_free_memory(&self, asking: &Process) -> bool {
+        let mut slots = lock(&self.slots);
+        let uses: Vec<_> =
+            slots.iter().map(|slot| (slot.idle_since.is_some(), slot.process.memory())).collect();
+        let mut doomed = over_budget(&uses, half_of_memory());
+        doomed.sort_unstable();
+        let is_doomed = doomed.iter().any(|&place| slots[place].runs(asking));
+        for place in doomed.into_iter().rev().filter(|&place| uses[place].0) {
+            slots.remove(place);
+        }
+        is_doomed
+    }
+
     pub fn wants_spare(&self, uid: u32) -> bool {
         self.has_room_for_spare(&lock(&self.slots), uid)
     }
@@ -99,7 +115,7 @@ impl Pool {
     }
 
     fn has_room_for_spare(&self, slots: &[Slot], uid: u32) -> bool {
-        slots.len() < self.capacity && !slots.iter().any(|slot| slot.is_free_for(uid))
+        slots.len() < self.capacity && !slots.iter().any(|slot| slot.is_free_for(uid, true))
     }
 
     fn start(self: &Arc<Self>, uid: u32) -> io::Result<Slot> {
@@ -120,6 +136,18 @@ impl Pool {
         }
         Some(deadline)
     }
+}
+
+/// The places of the workers that have to end. Each is given as whether it is idle, and its memory.
+fn over_budget(uses: &[(bool, u64)], budget: u64) -> Vec<usize> {
+    let mut order: Vec<_> = (0..uses.len()).collect();
+    order.sort_by_key(|&place| uses[place]);
+    let mut total = 0;
+    order.retain(|&place| {
+        total += uses[place].1;
+        total > budget
+    });
+    order
 }
 
 /// The daemon ends an idle worker, since a worker that left by itself could race with its next query.
@@ -145,5 +173,15 @@ impl Drop for Lease<'_> {
         if !self.given_back {
             lock(&self.pool.slots).retain(|slot| !slot.runs(&self.process));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn idle_workers_make_room_before_the_largest_busy_one_does() {
+        let uses = [(false, 50), (true, 5), (false, 20), (true, 30)];
+        let doomed = [105, 104, 74, 69].map(|budget| super::over_budget(&uses, budget));
+        assert_eq!(doomed, [vec![], vec![3], vec![1, 3], vec![0, 1, 3]]);
     }
 }

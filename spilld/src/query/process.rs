@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::BorrowedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType};
@@ -16,9 +17,12 @@ use tokio_seqpacket::UnixSeqpacket;
 use tokio_seqpacket::ancillary::AncillaryMessageWriter;
 
 use super::message::{Answer, Order};
+use super::usage::{Usage, half_of_memory};
 use super::{warm, worker};
 
-const MAX_TIME: Duration = Duration::from_secs(5);
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+/// The niceness of a worker that has had a long query.
+const LOW_PRIORITY: i32 = 10;
 /// A query may use this many times the size of its result, and `MIN_MEMORY` in any case.
 const MEMORY_PER_BYTE: u64 = 24;
 const MIN_MEMORY: u64 = 512 << 20;
@@ -30,6 +34,10 @@ const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:g
 
 pub struct Process {
     socket: UnixSeqpacket,
+    /// Also its process group, which is how all of its threads are addressed.
+    pid: Pid,
+    usage: Option<Usage>,
+    low_priority: AtomicBool,
     /// Only the holder of the lease takes this lock.
     session: Mutex<Session>,
 }
@@ -61,10 +69,34 @@ impl Process {
             .stdout(Stdio::null())
             // A panic's message can quote content, which must stay out of the log.
             .stderr(Stdio::null())
+            .process_group(0)
             .kill_on_drop(true)
             .spawn()?;
-        let session = Session { child, packet: vec![0; frame::MAX_PACKET], memory_cap: 0 };
-        Ok(Self { socket: ours.try_into()?, session: Mutex::new(session) })
+        let pid = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())).ok_or(ErrorKind::BrokenPipe)?;
+        // Once it is confined, a hardened `/proc` hides it from us. So it waits for this.
+        let usage = Usage::open(pid);
+        rustix::net::send(&ours, &[1], SendFlags::NOSIGNAL)?;
+        let session = Mutex::new(Session { child, packet: vec![0; frame::MAX_PACKET], memory_cap: 0 });
+        Ok(Self { socket: ours.try_into()?, pid, usage, low_priority: AtomicBool::new(false), session })
+    }
+
+    pub fn cpu_time(&self) -> Option<Duration> {
+        self.usage.as_ref()?.cpu_time()
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.usage.as_ref().and_then(Usage::memory).unwrap_or(0)
+    }
+
+    pub fn lower_priority(&self) {
+        if !self.low_priority.swap(true, Ordering::Relaxed) {
+            // It fails if the priority is lower still, which is as good.
+            rustix::process::setpriority_pgrp(Some(self.pid), LOW_PRIORITY).ok();
+        }
+    }
+
+    pub fn has_low_priority(&self) -> bool {
+        self.low_priority.load(Ordering::Relaxed)
     }
 
     pub fn forget(&self, id: Id) -> io::Result<()> {
@@ -76,23 +108,22 @@ impl Process {
     /// After a failure the process must be dropped.
     pub async fn ask(&self, order: &[u8], files: &[BorrowedFd<'_>], size: u64) -> Result<Answer, Failure> {
         let session = &mut *self.session.lock().await;
-        let memory = size.saturating_mul(MEMORY_PER_BYTE).max(MIN_MEMORY);
+        let memory = size.saturating_mul(MEMORY_PER_BYTE).max(MIN_MEMORY).min(half_of_memory());
         let exchange = async {
-            session.cap_memory(memory)?;
+            session.cap_memory(self.pid, memory)?;
             self.send(order, files).await?;
             self.receive(&mut session.packet).await
         };
-        let error = match timeout(MAX_TIME, exchange).await {
-            Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(error)) => error,
-            Err(_) => return Err(Failure::Stopped(out_of_time())),
+        let error = match exchange.await {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
         };
         // A socket that closes with a packet unread resets its peer.
         let unread = matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
         if !unread && error.kind() != ErrorKind::UnexpectedEof {
             return Err(Failure::Stopped(broken(error)));
         }
-        let refusal = match timeout(MAX_TIME, session.child.wait()).await {
+        let refusal = match timeout(EXIT_PATIENCE, session.child.wait()).await {
             Ok(Ok(status)) => cause_of_death(status, memory),
             _ => broken(error),
         };
@@ -122,25 +153,16 @@ impl Process {
 
 impl Session {
     /// Set from outside, so that the worker needs no call that could lift it.
-    fn cap_memory(&mut self, for_query: u64) -> io::Result<()> {
+    fn cap_memory(&mut self, pid: Pid, for_query: u64) -> io::Result<()> {
         let wanted = for_query.saturating_add((warm::MAX_BYTES + worker::STACK_BYTES) as u64);
         if wanted != self.memory_cap {
-            let pid = self.child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
             let maximum = rustix::process::getrlimit(Resource::Data).maximum;
             let limit = Rlimit { current: Some(wanted.min(maximum.unwrap_or(u64::MAX))), maximum };
-            rustix::process::prlimit(Some(pid.ok_or(ErrorKind::BrokenPipe)?), Resource::Data, limit)?;
+            rustix::process::prlimit(Some(pid), Resource::Data, limit)?;
             self.memory_cap = wanted;
         }
         Ok(())
     }
-}
-
-fn out_of_time() -> Refusal {
-    Code::Limit.because(format!(
-        "the query was stopped after {} seconds. Try one that does less: filter before sorting or grouping, \
-         take a slice such as .[:1000], bound a generator with limit(n; f), or use a simpler pattern.",
-        MAX_TIME.as_secs()
-    ))
 }
 
 fn cause_of_death(status: ExitStatus, memory: u64) -> Refusal {

@@ -28,6 +28,10 @@ pub fn worker_main() -> ExitCode {
         eprintln!("spilld: only the daemon can start a worker: {error}");
         return ExitCode::FAILURE;
     }
+    // The daemon says when it has what it needs to watch this process.
+    if retry_on_intr(|| rustix::io::read(DAEMON, &mut [0; 1])) != Ok(1) {
+        return ExitCode::FAILURE;
+    }
     // It would otherwise be listed as `exe`.
     rustix::thread::set_name(c"spilld-worker").ok();
     let serve_and_exit = || std::process::exit(serve().is_err().into());
