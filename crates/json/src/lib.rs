@@ -24,6 +24,5 @@ mod tests;
 mod unescape;
 
 pub use escape::{escape, escaped_len, lossy};
-pub use scan::{Container, Scalar, SyntaxError, Visitor, scan};
-pub use scan::{scan_first, scan_from};
+pub use scan::{Container, Scalar, SyntaxError, Visitor, scan, scan_first};
 pub use unescape::unescape;

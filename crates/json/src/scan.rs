@@ -22,11 +22,6 @@ pub enum Scalar {
 
 /// Receives the tokens in order. The spans of keys and strings include the quotes.
 pub trait Visitor {
-    /// Offers the container that starts at `start`. A visitor that has seen it scanned elsewhere may take it by
-    /// returning its end, and then nothing in it is reported.
-    fn known_container(&mut self, _start: usize) -> Option<usize> {
-        None
-    }
     fn open(&mut self, kind: Container, start: usize);
     /// `end` is one past the bracket.
     fn close(&mut self, end: usize);
@@ -69,21 +64,21 @@ pub fn scan(bytes: &[u8], visitor: &mut impl Visitor) -> Result<usize, SyntaxErr
     scan_from(bytes, 0, &[], visitor)
 }
 
-/// Goes on from `from`, which is after a comma in the innermost of the containers that start at `open`.
+/// Goes on from `from`, which is after a comma in the innermost of the `open` containers.
 ///
 /// The value that they belong to is counted. With none open, `from` is between two values.
-pub fn scan_from(
+pub(crate) fn scan_from(
     bytes: &[u8],
     from: usize,
-    open: &[usize],
+    open: &[Container],
     visitor: &mut impl Visitor,
 ) -> Result<usize, SyntaxError> {
     let (mut values, mut whole_until, mut start) = (0, 0, from);
     let fault =
         |at, values, whole_until| SyntaxError { at, values, whole_until, unfinished: at == bytes.len() };
     let mut nesting = Nesting::default();
-    for &bracket in open {
-        nesting.push(if bytes[bracket] == b'{' { Container::Object } else { Container::Array });
+    for &kind in open {
+        nesting.push(kind);
     }
     if nesting.in_object() {
         start = key(bytes, start, visitor).map_err(|at| fault(at, 0, 0))?;
@@ -98,9 +93,9 @@ pub fn scan_from(
     }
 }
 
-/// Reports the first value, as far as it is valid.
-pub fn scan_first(bytes: &[u8], visitor: &mut impl Visitor) {
-    let _ = value(bytes, 0, &mut Nesting::default(), visitor);
+/// Reports the first value, as far as it is valid. Returns where it ends, or else the fault.
+pub fn scan_first(bytes: &[u8], visitor: &mut impl Visitor) -> Result<usize, usize> {
+    value(bytes, 0, &mut Nesting::default(), visitor)
 }
 
 /// The containers that are open, a bit each. It allocates past 64 levels.
@@ -151,7 +146,6 @@ fn value(
                 let end = string::end(bytes, start + 1, visitor)?;
                 report(visitor, Scalar::String, start, end)
             }
-            b'{' | b'[' if let Some(end) = visitor.known_container(start) => end,
             b'{' => {
                 visitor.open(Container::Object, start);
                 let (next, inside) = token(bytes, start + 1);

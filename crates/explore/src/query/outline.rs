@@ -78,6 +78,6 @@ pub fn schema(views: &Views, depth: u32) -> Result<Listing, Refusal> {
         };
         return Err(Code::BadArgument.because(format!("this result {cause}; use outline, read or grep")));
     };
-    let rows = shape::find(&data.json, false).map(|found| shape::to_depth(&found.parsed, levels(depth)));
+    let rows = shape::Shape::of(&data.json).map(|shape| shape::to_depth(&shape, levels(depth)));
     Ok(Listing { rows: rows.unwrap_or_default().into(), notes: data.notes.clone() })
 }

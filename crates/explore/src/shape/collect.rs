@@ -4,57 +4,34 @@ use std::borrow::Cow;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::tree::{Kind, MAX_DEPTH, NOWHERE, NodeId, ROOT, Shape, Tally, Token};
-use spill_json::parallel;
-use spill_json::{self as json, Container, Scalar, SyntaxError, Visitor, halves};
+use super::tree::{Kind, MAX_DEPTH, MAX_FIRST_KEYS, NOWHERE, NodeId, ROOT, Shape, Tally, Token};
+use spill_json::halves::{self, Part, Visitors};
+use spill_json::{self as json, Container, Scalar, SyntaxError, Visitor};
 
-/// In percent. The second thread starts later, since it must first learn where it is.
-const FIRST_PART: usize = 55;
-/// Text that fails to be JSON this early starts no thread.
-const PROBE: usize = 1 << 10;
+// Where a second part begins, each open container needs a node.
+const _: () = assert!(halves::MAX_OPEN < MAX_DEPTH as usize);
 
-/// The shape of a sequence of JSON values, and their number.
-///
-/// Only the size decides whether it is taken in two parts, so every machine gets the same shape.
-pub fn collect(json: &[u8]) -> Result<(Shape<'_>, usize), SyntaxError> {
-    let is_large = json.len() >= parallel::SPLIT_FROM && halves::may_begin_json(&json[..PROBE]);
-    let comma = is_large.then(|| halves::likely_comma(json, json.len() / 100 * FIRST_PART)).flatten();
-    let (mut shape, values) =
-        comma.and_then(|comma| in_two_parts(json, comma)).unwrap_or_else(|| whole(json))?;
-    shape.fold_all(ROOT);
-    Ok((shape, values))
-}
+impl<'a> Shape<'a> {
+    /// The shape of a sequence of JSON values.
+    pub fn of(json: &'a [u8]) -> Result<Self, SyntaxError> {
+        halves::scan(json, |part| Collector::for_part(json, part)).map(finish)
+    }
 
-fn whole(json: &[u8]) -> Result<(Shape<'_>, usize), SyntaxError> {
-    let mut collector = Collector::new(json);
-    json::scan(json, &mut collector).map(|values| (collector.shape, values))
-}
-
-/// None if `comma` turns out to be no place to split at.
-fn in_two_parts(json: &[u8], comma: usize) -> Option<Result<(Shape<'_>, usize), SyntaxError>> {
-    let before = &json[..=comma];
-    let mut parts = parallel::map(2, json.len(), |(): &mut (), part| {
+    /// The shape of what comes before the first fault. Arrays that are open there have no length.
+    pub(super) fn of_valid_start(json: &'a [u8]) -> Self {
         let mut collector = Collector::new(json);
-        let scanned = if part == 0 {
-            json::scan(before, &mut collector)
-        } else {
-            let open = halves::open_brackets(before, usize::from(MAX_DEPTH) - 1)?;
-            collector.resume(before.len(), &open);
-            json::scan_from(json, before.len(), &open, &mut collector)
-        };
-        Some((collector, scanned))
-    });
-    let ((second, rest), (first, stop)) = (parts.pop()??, parts.pop()??);
-    let stop = stop.err()?;
-    Some(match rest {
-        _ if !stop.unfinished => Err(stop),
-        Ok(values) => Ok((first.followed_by(second), stop.values + values)),
-        Err(fault) => Err(SyntaxError {
-            values: stop.values + fault.values,
-            whole_until: stop.whole_until.max(fault.whole_until),
-            ..fault
-        }),
-    })
+        json::scan(json, &mut collector).ok();
+        finish((collector, None))
+    }
+}
+
+fn finish<'a>((first, second): Visitors<Collector<'a>>) -> Shape<'a> {
+    let mut shape = match second {
+        Some(second) => first.followed_by(second),
+        None => first.shape,
+    };
+    shape.fold_all(ROOT);
+    shape
 }
 
 struct Open {
@@ -91,18 +68,17 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Enters the containers that start at `open`, and leaves counting them to the part before.
-    fn resume(&mut self, at: usize, open: &[usize]) {
-        self.resumed_at = at;
-        for &start in open {
-            if let Some(key) = halves::key_before(self.shape.json, start) {
-                self.key(key);
+    /// Enters the containers that are open, and leaves counting them to the part before.
+    fn for_part(json: &'a [u8], part: &Part) -> Self {
+        let mut collector = Self { resumed_at: part.span.start, ..Self::new(json) };
+        for open in &part.open {
+            if let Some(key) = open.key.clone() {
+                collector.key(key);
             }
-            self.enter(
-                if self.shape.json[start] == b'{' { Container::Object } else { Container::Array },
-                start,
-            );
+            collector.enter(open.kind, open.start);
         }
+        collector.shape.first_keys.clear();
+        collector
     }
 
     fn followed_by(mut self, mut next: Self) -> Shape<'a> {
@@ -123,6 +99,7 @@ impl<'a> Collector<'a> {
         let node = self.at;
         if node == NOWHERE && self.open.last().is_some_and(|open| open.node == NOWHERE) {
             self.too_deep += 1;
+            self.shape.depth_past_limit = self.shape.depth_past_limit.max(self.too_deep);
         } else if kind == Container::Object {
             self.open.push(Open { node, start, earlier_items: None });
             self.expected = self.shape[node].first;
@@ -168,6 +145,9 @@ impl<'a> Collector<'a> {
             let mut decoded = Vec::new();
             json::unescape(&name, &mut decoded);
             name = Cow::Owned(decoded);
+        }
+        if parent == ROOT && self.shape.first_keys.len() < MAX_FIRST_KEYS {
+            self.shape.first_keys.push(name.clone());
         }
         let known = self.shape[parent].by_name.get(&name).copied();
         let field = known.unwrap_or_else(|| self.shape.add_field(parent, name));
@@ -252,10 +232,11 @@ mod tests {
     use super::*;
     use crate::shape::outline::Outline;
 
-    fn outline(collected: Result<(Shape, usize), SyntaxError>) -> Result<(String, usize), SyntaxError> {
-        let (mut shape, values) = collected?;
-        shape.fold_all(ROOT);
-        Ok((Outline::new(&shape).within(1 << 20), values))
+    /// The outline and the number of values, and whether the JSON was really split.
+    fn outline(json: &[u8], comma: Option<usize>) -> (Result<(String, usize), SyntaxError>, bool) {
+        let parts = halves::scan_split(json, comma, |part| Collector::for_part(json, part));
+        let was_split = matches!(parts, Ok((_, Some(_))));
+        (parts.map(finish).map(|shape| (Outline::new(&shape).within(1 << 20), shape.values())), was_split)
     }
 
     #[test]
@@ -271,13 +252,13 @@ mod tests {
         });
         let mut splits = 0;
         for json in valid.into_iter().chain(broken) {
-            let expected = outline(whole(json.as_bytes()));
+            let expected = outline(json.as_bytes(), None).0;
             for comma in memchr::memchr_iter(b',', json.as_bytes()) {
-                let Some(collected) = in_two_parts(json.as_bytes(), comma) else { continue };
-                assert_eq!(outline(collected), expected, "at {comma} of {json}");
-                splits += 1;
+                let (found, was_split) = outline(json.as_bytes(), Some(comma));
+                assert_eq!(found, expected, "at {comma} of {json}");
+                splits += usize::from(was_split);
             }
         }
-        assert!(splits > 1000, "{splits}");
+        assert!(splits > 300, "{splits}");
     }
 }

@@ -15,10 +15,15 @@ const LONG_STRING: usize = 1000;
 const MAX_TELLING_NUMBERS: usize = 6;
 const MAX_TELLING_BYTES: usize = 24;
 
+/// Whether [`step`] leaves the key uncut.
+pub fn is_named_in_full(name: &[u8]) -> bool {
+    name.len() <= MAX_NAME
+}
+
 /// A key as a step of a jq path.
 pub fn step(name: &[u8]) -> String {
     let is_word = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_word && name.len() <= MAX_NAME && name.first().is_some_and(|first| !first.is_ascii_digit()) {
+    if is_word && is_named_in_full(name) && name.first().is_some_and(|first| !first.is_ascii_digit()) {
         format!(".{}", json::lossy(name))
     } else {
         format!(".{}", quote(name, MAX_NAME))

@@ -1,24 +1,29 @@
 //! The shape of JSON: which paths exist, over all records, and what they hold.
 //!
 //! One pass [`collect`]s a [`tree`] with a node for each path. Objects that are keyed by ids [`fold`] into
-//! one path. An [`outline`] lists the paths, and the [`preview`](mod@preview) adds [`sample`] records to it.
+//! one path. An [`outline`] lists the paths. The [`preview`](mod@preview) adds a [`sample`] of the [`records`]
+//! and what long [`strings`] hold, and ends in a [`first_call`].
 
 mod collect;
 mod describe;
+mod first_call;
 mod fold;
 mod outline;
 mod preview;
+mod records;
 mod sample;
+mod strings;
 mod tree;
 
 pub use outline::to_depth;
-pub use preview::preview;
 pub use tree::Shape;
 
-use crate::sniff::{self, Found};
-use spill_json::SyntaxError;
+use crate::views::Preview;
 
-/// Finds the JSON in `bytes` and takes its shape, in the same pass.
-pub fn find(bytes: &[u8], growing: bool) -> Result<Found<Shape<'_>>, SyntaxError> {
-    sniff::find_json(bytes, growing, |range| collect::collect(&bytes[range]))
+/// The preview of any data, given as a sequence of JSON values.
+///
+/// If that is not all of the data, `part` says what it covers, such as `the first 4 MB`. It may then end anywhere.
+#[allow(dead_code, reason = "the kinds that are converted to JSON call it")]
+pub fn preview(json: &[u8], part: Option<&str>, budget: usize) -> Preview {
+    Shape::of(json).unwrap_or_else(|_| Shape::of_valid_start(json)).preview(part, budget)
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 
 use super::describe::{describe, is_telling, step};
-use super::tree::{Kind, NodeId, ROOT, Shape};
+use super::tree::{Kind, NOWHERE, Node, NodeId, ROOT, Shape};
 use crate::budget::{cost, quote};
 
 /// A field is rare if at most one object in this many has it.
@@ -14,6 +14,8 @@ const RARITY: usize = 10;
 const FAVOURED_RARE_FIELDS: usize = 8;
 /// One level down counts for as much as this many fields further along.
 const LEVEL: usize = 12;
+/// So many top-level fields count for as much as one further in.
+const TOP_LEVEL_FAVOUR: usize = 4;
 const MIN_LINE: usize = 8;
 
 /// A path, in a list where parents come before their children.
@@ -90,8 +92,35 @@ impl<'a> Outline<'a> {
         parent.filter(|_| is_field).map(|parent| self.shape[self.paths[parent].node].of(Kind::Object))
     }
 
+    pub fn node(&self, path: usize) -> &'a Node<'a> {
+        &self.shape[self.paths[path].node]
+    }
+
     pub fn count(&self, path: usize) -> usize {
-        self.shape[self.paths[path].node].count
+        self.node(path).count
+    }
+
+    /// A path, then each that it is inside.
+    pub fn ancestry(&self, path: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(path), |&path| self.paths[path].parent)
+    }
+
+    pub fn is_one_object(&self) -> bool {
+        self.count(0) == 1 && self.node(0).of(Kind::Object) == 1
+    }
+
+    /// The fields of the outermost objects.
+    pub fn top_level(&self) -> impl Iterator<Item = usize> {
+        (0..self.paths.len()).filter(|&path| self.paths[path].is_field && self.paths[path].depth == 1)
+    }
+
+    /// Whether [`Self::within`] this budget has a line for each top-level key.
+    pub fn has_room_for_top_level(&self, budget: usize) -> bool {
+        if self.is_one_object() && self.node(0).entries != NOWHERE {
+            return false;
+        }
+        let shown = self.fitting(budget);
+        self.top_level().all(|path| self.places()[path] < shown)
     }
 
     /// The path as jq takes it.
@@ -113,28 +142,38 @@ impl<'a> Outline<'a> {
                 return all;
             }
         }
-        let places = self.places.get_or_init(|| self.places());
-        let render = |shown: usize| self.render(&|path| places[path] < shown, Style::Short);
-        let counts: Vec<_> = (1..=self.paths.len().min(budget / MIN_LINE)).collect();
-        match counts.partition_point(|&shown| cost(&render(shown)) <= budget) {
+        match self.fitting(budget) {
             0 => String::new(),
-            shown => render(shown),
+            shown => self.render_first(shown),
         }
     }
 
+    /// How many paths fit.
+    fn fitting(&self, budget: usize) -> usize {
+        let counts: Vec<_> = (1..=self.paths.len().min(budget / MIN_LINE)).collect();
+        counts.partition_point(|&shown| cost(&self.render_first(shown)) <= budget)
+    }
+
+    fn render_first(&self, shown: usize) -> String {
+        let places = self.places();
+        self.render(&|path| places[path] < shown, Style::Short)
+    }
+
     /// Each path's place in the queue for room. A parent is ahead of its children.
-    fn places(&self) -> Vec<usize> {
+    fn places(&self) -> &[usize] {
+        self.places.get_or_init(|| self.queue())
+    }
+
+    fn queue(&self) -> Vec<usize> {
         let mut distances = vec![0; self.paths.len()];
         for (index, path) in self.paths.iter().enumerate() {
             let holds_the_bulk = |child: usize| self.paths[child].weight * 3 > path.weight;
             let mut children = path.children.clone();
-            children.sort_by_key(|&child| {
-                let node = &self.shape[self.paths[child].node];
-                Reverse((holds_the_bulk(child), is_telling(node)))
-            });
+            children.sort_by_key(|&child| Reverse((holds_the_bulk(child), is_telling(self.node(child)))));
             for (nth, child) in children.into_iter().enumerate() {
                 let is_free = !self.paths[child].is_field || holds_the_bulk(child);
-                distances[child] = distances[index] + if is_free { 0 } else { LEVEL + nth };
+                let along = if self.paths[child].depth == 1 { nth / TOP_LEVEL_FAVOUR } else { nth };
+                distances[child] = distances[index] + if is_free { 0 } else { LEVEL + along };
             }
         }
         let is_rare =
@@ -142,7 +181,7 @@ impl<'a> Outline<'a> {
         let mut rare: Vec<_> = (0..self.paths.len()).filter(is_rare).collect();
         rare.sort_by_key(|&path| Reverse(self.chances(path).unwrap_or(0) / self.count(path)));
         for (nth, &path) in rare.iter().take(FAVOURED_RARE_FIELDS).enumerate() {
-            for path in std::iter::successors(Some(path), |&path| self.paths[path].parent) {
+            for path in self.ancestry(path) {
                 distances[path] = distances[path].min(LEVEL + 2 * nth);
             }
         }
@@ -189,6 +228,7 @@ impl<'a> Outline<'a> {
         let held = describe(node, !is_field, self.examples);
         match self.chances(path) {
             Some(chances) if node.count < chances => format!("{held} (in {} of {chances})", node.count),
+            Some(chances) if node.count > chances => format!("{held} (a repeated key; jq keeps the last)"),
             None if parent.is_some_and(|parent| self.shape[self.paths[parent].node].entries == id) => {
                 format!("{held}, under keys like {}", quote(&node.name, 60))
             }

@@ -31,7 +31,7 @@ pub fn sample(json: &[u8], budget: usize) -> String {
     for detail in DETAILS {
         let mut writer =
             Writer { json, detail, budget, out: String::new(), open: Vec::new(), skipped: 0, done: false };
-        json::scan_first(json, &mut writer);
+        json::scan_first(json, &mut writer).ok();
         text = writer.out + if writer.done { "" } else { "…" };
         if cost(&text) <= budget {
             return text;

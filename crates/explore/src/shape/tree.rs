@@ -11,6 +11,7 @@ use spill_json::block::{is, padded};
 /// Paths nest no deeper than this, which also bounds every recursion over a shape.
 pub const MAX_DEPTH: u8 = 40;
 const MAX_NODES: usize = 16 << 10;
+pub const MAX_FIRST_KEYS: usize = 256;
 /// An enumeration has at most this many values, each at most this long.
 const MAX_VALUES: usize = 12;
 const MAX_VALUE_LEN: usize = 64;
@@ -182,6 +183,10 @@ impl<'a> Node<'a> {
 pub struct Shape<'a> {
     /// The JSON that this is the shape of.
     pub json: &'a [u8],
+    /// The first keys of the outermost objects, even if they are folded.
+    pub first_keys: Vec<Cow<'a, [u8]>>,
+    /// How many levels the JSON goes on below [`MAX_DEPTH`].
+    pub depth_past_limit: usize,
     nodes: Vec<Node<'a>>,
     free: Vec<NodeId>,
 }
@@ -189,7 +194,18 @@ pub struct Shape<'a> {
 impl<'a> Shape<'a> {
     pub fn new(json: &'a [u8]) -> Self {
         let nowhere = Node { depth: MAX_DEPTH, folded: Folded::All, varied: true, ..Node::default() };
-        Self { json, nodes: vec![nowhere, Node::default()], free: Vec::new() }
+        let nodes = vec![nowhere, Node::default()];
+        Self { json, first_keys: Vec::new(), depth_past_limit: 0, nodes, free: Vec::new() }
+    }
+
+    /// How many top-level values there are.
+    pub fn values(&self) -> usize {
+        self[ROOT].count
+    }
+
+    /// Whether it is many values with nothing inside them.
+    pub fn is_column(&self) -> bool {
+        self.values() > 1 && self[ROOT].children().next().is_none()
     }
 
     /// Whether there was more depth or variety than is kept track of.
@@ -216,6 +232,9 @@ impl<'a> Shape<'a> {
         let offset = self.nodes.len() as u32;
         let moved = |id: &mut NodeId| id.0 += if *id == NOWHERE { 0 } else { offset };
         self[NOWHERE].count += other[NOWHERE].count;
+        self.depth_past_limit = self.depth_past_limit.max(other.depth_past_limit);
+        self.first_keys.extend(other.first_keys);
+        self.first_keys.truncate(MAX_FIRST_KEYS);
         self.nodes.extend(other.nodes.into_iter().map(|mut node| {
             [&mut node.items, &mut node.entries, &mut node.first, &mut node.next].into_iter().for_each(moved);
             node.fields.iter_mut().chain(node.by_name.values_mut()).for_each(moved);

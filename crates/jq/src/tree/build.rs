@@ -5,51 +5,86 @@ use std::ops::Range;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry::{Occupied, Vacant};
 
-use super::MAX_DEPTH;
-use super::tape::{Entry, Fingerprint, Index, WIDE, decode, hash, kind};
+use super::tape::{Entry, Fingerprint, Index, Tape, WIDE, decode, hash, kind};
+use super::{MAX_DEPTH, ParseError};
+use spill_json::halves::{self, Part};
 use spill_json::{Container, Scalar, Visitor};
 
-pub struct Builder<'a> {
-    pub index: Index,
+pub fn build(bytes: bytes::Bytes) -> Result<Tape, ParseError> {
+    if u32::try_from(bytes.len()).is_err() {
+        return Err(ParseError::TooLarge);
+    }
+    let is_utf8 = simdutf8::basic::from_utf8(&bytes).is_ok();
+    let (mut first, second) = halves::scan(&bytes, |part| Builder::new(&bytes, part, is_utf8))?;
+    if first.too_deep || second.as_ref().is_some_and(|second| second.too_deep) {
+        return Err(ParseError::TooDeep);
+    }
+    let second_levels = match second {
+        Some(second) => first.join(second),
+        None => {
+            first.close(bytes.len());
+            0
+        }
+    };
+    let index = first.index;
+    Ok(Tape { bytes, index, second_levels, repeats: Default::default(), long_strings: Default::default() })
+}
+
+struct Builder<'a> {
+    index: Index,
     bytes: &'a [u8],
-    /// The part of `bytes` that it expects to index.
+    /// The part of `bytes` that it indexes.
     share: Range<usize>,
-    /// Where in `bytes` the tokenizer's offsets count from.
-    pub base: usize,
     /// The level that the next value goes to.
-    pub depth: usize,
+    depth: usize,
+    /// How many containers were open at its start. The first part has their entries, and this has stand-ins.
+    inherited: usize,
     /// The tag bits and the offset of the next value's key.
     key: Option<(u32, usize)>,
     /// The next key or string has escapes, or may not be UTF-8.
     encoded: bool,
     all_encoded: bool,
-    pub too_deep: bool,
+    too_deep: bool,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(bytes: &'a [u8], share: Range<usize>, is_utf8: bool) -> Self {
-        Self {
+    fn new(bytes: &'a [u8], part: &Part, is_utf8: bool) -> Self {
+        let mut builder = Self {
             index: Index { levels: vec![Vec::new()], ..Index::default() },
             bytes,
-            base: share.start,
-            share,
+            share: part.span.clone(),
             depth: 0,
+            inherited: 0,
             key: None,
             encoded: !is_utf8,
             all_encoded: !is_utf8,
             too_deep: false,
+        };
+        // The top-level values are the members of one array. As an array, a stand-in has no keys to index.
+        for _ in 0..=part.open.len() {
+            builder.open(Container::Array, part.span.start);
         }
+        builder.inherited = part.open.len();
+        builder
     }
 
-    /// Abandons what is open, for a scan that starts at `base`.
-    pub fn restart(&mut self, base: usize) {
-        (self.base, self.depth, self.key, self.encoded) = (base, 0, None, self.all_encoded);
+    /// Closes each open container with the members that `second` found for it. What is inside those members is
+    /// not moved: the levels of `second` follow these, from the place that is returned.
+    fn join(&mut self, mut second: Self) -> u16 {
+        second.close(second.share.end);
+        for level in (0..=second.inherited).rev() {
+            let members = &second.index.levels[level + 1][second.index.levels[level][0].span()];
+            let stand_ins = usize::from(level < second.inherited);
+            let adopt = |member: &Entry| Entry { tag: member.tag | Entry::SECOND, ..*member };
+            self.index.levels[level + 1].extend(members[stand_ins..].iter().map(adopt));
+            self.close(second.share.end);
+        }
+        self.index.append(second.index)
     }
 
     #[inline(always)]
-    pub fn push(&mut self, kind: u32, at: usize, start: usize, len: usize) {
+    fn push(&mut self, kind: u32, at: usize, start: usize, len: usize) {
         let (key, at) = self.key.take().unwrap_or((0, at));
-        let at = self.base + at;
         let Some(level) = self.index.levels.get_mut(self.depth) else { return };
         if level.len() == level.capacity() {
             grow(level, self.share.len() / (at - self.share.start).max(1));
@@ -150,7 +185,7 @@ impl Visitor for Builder<'_> {
 
     #[inline(always)]
     fn key(&mut self, span: Range<usize>) {
-        let body = &self.bytes[self.base + span.start + 1..self.base + span.end - 1];
+        let body = &self.bytes[span.start + 1..span.end - 1];
         let tag = if self.take_encoded() || body.len() >= Fingerprint::MAX_LEN {
             Fingerprint::of(&decode(body)).0 | Entry::ODD_KEY
         } else {
@@ -168,7 +203,7 @@ impl Visitor for Builder<'_> {
             Scalar::Number => (kind::NUMBER, 0),
             Scalar::String => (if self.take_encoded() { kind::ENCODED } else { kind::PLAIN }, 1),
         };
-        self.push(kind, span.start, self.base + span.start + quote, span.end - span.start - 2 * quote);
+        self.push(kind, span.start, span.start + quote, span.end - span.start - 2 * quote);
     }
 
     #[inline(always)]

@@ -1,7 +1,6 @@
 //! Parsed JSON that stays warm between queries.
 
 mod build;
-mod halves;
 mod tape;
 
 use std::ops::Range;
@@ -22,7 +21,6 @@ pub struct Tree(pub(super) Rc<Tape>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
-    /// Its offsets count from the start of the range.
     #[error(transparent)]
     Syntax(#[from] SyntaxError),
     #[error("the JSON nests deeper than {MAX_DEPTH} levels")]
@@ -39,9 +37,9 @@ impl From<ParseError> for Refusal {
 }
 
 impl Tree {
-    /// Validates and indexes `bytes[range]` in one pass.
+    /// Validates and indexes `bytes[range]` in one pass. All offsets then count from the start of the range.
     pub fn parse(bytes: bytes::Bytes, range: Range<usize>) -> Result<Self, ParseError> {
-        halves::build(bytes, range).map(|tape| Self(Rc::new(tape)))
+        build::build(bytes.slice(range)).map(|tape| Self(Rc::new(tape)))
     }
 
     /// How many top-level values there are.
@@ -57,6 +55,14 @@ impl Tree {
     /// The bytes that the index takes, beside the JSON itself.
     pub fn memory(&self) -> usize {
         self.0.memory()
+    }
+
+    /// How many values jq does not see because their key comes again, and the path of the first.
+    pub fn repeated_keys(&self) -> Option<(usize, String)> {
+        let (count, first) = *self.0.repeats.get_or_init(|| {
+            self.0.replaced_members().fold((0, u32::MAX), |(count, first), at| (count + 1, at.min(first)))
+        });
+        (count > 0).then(|| (count, self.path_at(first as usize)))
     }
 
     /// The jq path of the key or value at an offset into the bytes, within its top-level value.

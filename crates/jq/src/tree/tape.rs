@@ -4,13 +4,13 @@
 //! neighbours: length and `.[n]` cost nothing, and finding a key compares a few integers in a row.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
 
-use foldhash::HashMap;
 use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 use hashbrown::HashTable;
 use prefetch_index::prefetch_index;
 
@@ -48,8 +48,8 @@ pub struct Entry {
 impl Entry {
     /// The key needs decoding, or is too long for its fingerprint to hold the length.
     pub const ODD_KEY: u32 = 8;
-    /// The members are not in the next level, but in [`Tape::adopted_level`].
-    pub const ADOPTED: u32 = 16;
+    /// The members were indexed by the second thread, so they are in [`Tape::second_levels`].
+    pub const SECOND: u32 = 16;
 
     pub fn kind(self) -> u32 {
         self.tag & 7
@@ -144,8 +144,10 @@ pub struct Tape {
     pub bytes: bytes::Bytes,
     /// Level 0 holds one array, whose members are the top-level values.
     pub index: Index,
-    /// The level for the members of containers that were indexed ahead, by a second thread.
-    pub adopted_level: u16,
+    /// Where the levels of the second thread start.
+    pub second_levels: u16,
+    /// The number of [`Self::replaced_members`], and the first of them.
+    pub repeats: OnceCell<(usize, u32)>,
     /// Long strings by their offset, so that a query decodes each once.
     pub long_strings: RefCell<HashMap<u32, Value>>,
 }
@@ -156,9 +158,18 @@ impl Tape {
         entries.chain(self.index.tables.values().map(HashTable::allocation_size)).sum()
     }
 
+    /// Where the members start that a later one of the same key replaces.
+    pub fn replaced_members(&self) -> impl Iterator<Item = u32> {
+        self.index.repeated.iter().flat_map(move |(&(level, _), written)| {
+            let mut seen = HashSet::default();
+            let from_last = self.index.levels[usize::from(level)][written.clone()].iter().rev();
+            from_last.filter(move |entry| !seen.insert(entry.key(&self.bytes))).map(|entry| entry.at)
+        })
+    }
+
     #[inline(always)]
     fn level_inside(&self, container: Entry, level: u16) -> u16 {
-        if container.tag & Entry::ADOPTED == 0 { level + 1 } else { self.adopted_level }
+        level + 1 + if container.tag & Entry::SECOND == 0 { 0 } else { self.second_levels }
     }
 
     /// Has the processor fetch the start of a value, which a loop will soon reach.

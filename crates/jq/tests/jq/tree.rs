@@ -71,8 +71,8 @@ fn very_long_keys_and_strings_are_whole() {
 
 #[test]
 fn an_offset_gives_the_path_of_its_key_or_value() {
-    let text = r#"title {"a": [10, {"b c": "needle", "9": []}], "z": 1} [0, "second"]"#;
-    let tree = Tree::parse(text.to_owned().into(), 6..text.len()).unwrap();
+    let text = r#"{"a": [10, {"b c": "needle", "9": []}], "z": 1} [0, "second"]"#;
+    let tree = Tree::parse(text.to_owned().into(), 0..text.len()).unwrap();
     assert_eq!(tree.values(), 2);
     for (needle, path) in [
         ("10", ".a[0]"),
@@ -116,11 +116,12 @@ fn writing_within_a_limit_gives_a_prefix_and_stops() {
     jq::run(&tree, ".", false, check).unwrap();
 }
 
-/// Blank space around the JSON makes it large, and puts the middle, where the second thread starts, at `offset`.
+/// Blank space around the JSON makes it large, and has it split at the first likely comma from `offset` on.
 fn split_at(json: &str, offset: usize) -> (usize, Result<Tree, ParseError>) {
-    const HALF: usize = 600_000;
-    let text = [&" ".repeat(HALF - offset), json, &" ".repeat(HALF + offset - json.len())].concat();
-    (HALF - offset, Tree::parse(text.into_bytes().into(), 0..2 * HALF))
+    const SIZE: usize = 1_200_000;
+    let margin = SIZE / 100 * 55 - offset;
+    let text = [&" ".repeat(margin), json, &" ".repeat(SIZE - margin - json.len())].concat();
+    (margin, Tree::parse(text.into_bytes().into(), 0..SIZE))
 }
 
 #[test]
@@ -131,11 +132,12 @@ fn where_the_second_thread_starts_makes_no_difference() {
     let json = format!(r#"{start} {{"w":{{{wide}"k7":{{"x":"needle"}}}}}}"#);
     let program = "., [paths], .[2].[1], .[3].w.k7.x, .[3].w.k199";
     let expected = run(&parse(&json), program, true);
-    for offset in 0..start.len() + 30 {
+    for offset in (0..start.len() + 30).chain([json.len() / 2, json.len() - 30]) {
         let (margin, tree) = split_at(&json, offset);
         let tree = tree.unwrap();
         assert_eq!(run(&tree, program, true), expected, "{offset}");
         assert_eq!(tree.path_at(margin + json.find("needle").unwrap()), ".w.k7.x");
+        assert_eq!(tree.repeated_keys(), Some((2, ".d.a".into())));
     }
 }
 
@@ -147,7 +149,7 @@ fn faults_in_the_second_half_are_found() {
         let (margin, tree) = split_at(json, 3);
         assert!(matches!(tree, Err(ParseError::Syntax(fault)) if fault.at == margin + at), "{json}");
     }
-    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-    assert!(split_at(&nested(MAX_DEPTH), MAX_DEPTH / 2).1.is_ok());
-    assert_eq!(split_at(&nested(MAX_DEPTH + 1), MAX_DEPTH / 2).1.err(), Some(ParseError::TooDeep));
+    let nested = |depth: usize| format!("[0,{}{}", "[".repeat(depth - 1), "]".repeat(depth));
+    assert!(split_at(&nested(MAX_DEPTH), 0).1.is_ok());
+    assert_eq!(split_at(&nested(MAX_DEPTH + 1), 0).1.err(), Some(ParseError::TooDeep));
 }
