@@ -1,21 +1,17 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use spill_config::{Config, Unknown, UserPaths};
 use spill_proto::{Code, OnError, Policy};
 
-use crate::pool::Pool;
-use crate::{Client, Daemon, Result, blocking, tool};
+use crate::link::{Choices, Link};
+use crate::{Result, blocking, tool};
 
 /// Sets up a client. What is set here overrides the user's config file, which overrides the daemon's.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Builder {
-    socket: Option<PathBuf>,
-    program: Option<PathBuf>,
-    policy: Policy,
+    choices: Choices,
     tool_name: Option<String>,
-    short_lived: bool,
+    explore_server: Option<String>,
 }
 
 impl Builder {
@@ -24,19 +20,22 @@ impl Builder {
     }
 
     /// Uses the daemon at this socket and no other.
-    pub fn socket(self, path: impl Into<PathBuf>) -> Self {
-        Self { socket: Some(path.into()), ..self }
+    pub fn socket(mut self, path: impl Into<PathBuf>) -> Self {
+        self.choices.socket = Some(path.into());
+        self
     }
 
     /// Lets the client start the user's own daemon from `program`, a `spilld` or `spill` executable, and replace
     /// one that is older than this crate.
-    pub fn start_daemon_from(self, program: impl Into<PathBuf>) -> Self {
-        Self { program: Some(program.into()), ..self }
+    pub fn start_daemon_from(mut self, program: impl Into<PathBuf>) -> Self {
+        self.choices.program = Some(program.into());
+        self
     }
 
     /// Lays `policy` over what was set so far.
-    pub fn policy(self, policy: Policy) -> Self {
-        Self { policy: policy.over(&self.policy), ..self }
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.choices.policy = policy.over(&self.choices.policy);
+        self
     }
 
     pub fn threshold_bytes(self, bytes: usize) -> Self {
@@ -56,14 +55,22 @@ impl Builder {
         Self { tool_name: Some(name.into()), ..self }
     }
 
+    /// Lists no explore tool, because the MCP client gets one from `server`, which runs `spill mcp`. Stubs name that
+    /// one, as the client spells it.
+    pub fn explore_via(self, server: impl Into<String>) -> Self {
+        Self { explore_server: Some(server.into()), ..self }
+    }
+
     /// A short-lived client does without the thread that notices when the daemon's settings change.
-    pub fn short_lived(self, short_lived: bool) -> Self {
-        Self { short_lived, ..self }
+    pub fn short_lived(mut self, short_lived: bool) -> Self {
+        self.choices.short_lived = short_lived;
+        self
     }
 
     /// Fails if no daemon can be reached.
-    pub async fn connect(self) -> Result<Client> {
-        crate::client::offload(|| self.connect_blocking()).await.map(Client::from)
+    #[cfg(feature = "tokio")]
+    pub async fn connect(self) -> Result<crate::Client> {
+        crate::client::offload(|| self.connect_blocking()).await.map(Into::into)
     }
 
     /// Fails if no daemon can be reached.
@@ -73,30 +80,18 @@ impl Builder {
         Ok(client)
     }
 
-    /// Chooses the daemon but does not need it yet. Until it is reached, the client applies its own policy.
+    /// Needs no daemon, home or valid config yet, so it fails only on what was set here. While one of them is
+    /// missing, the client applies its own policy, and calls that need the daemon fail with the cause.
     pub fn build(self) -> Result<blocking::Client> {
         let tool_name = self.tool_name.unwrap_or_else(|| tool::DEFAULT_NAME.into());
-        tool::check_name(&tool_name)?;
-        let rule_thresholds = self.policy.tools.iter().filter_map(|rule| rule.threshold_bytes);
-        if rule_thresholds.chain(self.policy.threshold_bytes).any(|bytes| bytes < Policy::MIN_THRESHOLD_BYTES)
-        {
+        tool::check_name("tool", &tool_name)?;
+        self.explore_server.iter().try_for_each(|server| tool::check_name("server", server))?;
+        let policy = &self.choices.policy;
+        let rule_thresholds = policy.tools.iter().filter_map(|rule| rule.threshold_bytes);
+        if rule_thresholds.chain(policy.threshold_bytes).any(|bytes| bytes < Policy::MIN_THRESHOLD_BYTES) {
             let problem = format!("threshold_bytes must be at least {}", Policy::MIN_THRESHOLD_BYTES);
             return Err(Code::BadArgument.because(problem).into());
         }
-        let config = user_config()?.spill;
-        let daemon = Daemon::choose(self.socket, config.daemon)?;
-        let pool = Arc::new(Pool::new(daemon, self.program, self.policy.over(&config.policy)));
-        if !self.short_lived {
-            pool.follow_settings()?;
-        }
-        Ok(blocking::Client::new(pool, &tool_name))
-    }
-}
-
-/// A service may have no home, or one that it may not enter.
-fn user_config() -> Result<Config> {
-    match UserPaths::from_env() {
-        Ok(paths) if paths.config.exists() => Ok(Config::load_or_default(&paths.config, Unknown::Ignore)?),
-        _ => Ok(Config::default()),
+        Ok(blocking::Client::new(Link::new(self.choices), &tool_name, self.explore_server.as_deref()))
     }
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use spill_proto::{Caller, Id, Info, Label, Page, Question, Status, WriterKind};
 
 use crate::blocking::{self, Reader};
+use crate::call::OwnedCall;
 use crate::writer::{Pending, Staged, Writer};
-use crate::{Builder, Call, Cancel, Result};
+use crate::{Builder, Cancel, Result, ToolCall};
 
 /// A handle on the daemon, for tokio. Clones share a few connections, and reconnect by themselves.
 ///
@@ -42,7 +43,8 @@ impl Client {
     }
 
     /// Takes a tool result as JSON and returns what the model should get. A small one comes straight back.
-    pub async fn rewrite(&self, call: Call<'_>, result: String) -> String {
+    pub async fn rewrite<'c>(&self, call: impl Into<ToolCall<'c>>, result: String) -> String {
+        let call = call.into();
         if self.0.surely_fits(call, result.as_bytes()) {
             return result;
         }
@@ -55,8 +57,14 @@ impl Client {
 
     /// Answers a call of the explore tool with a tool result, as JSON.
     pub async fn call_tool(&self, host: Option<&str>, arguments: serde_json::Value) -> String {
-        self.run_call(Call { tool: "", host }, move |client, call| client.call_tool(call.host, &arguments))
-            .await
+        self.run_call(ToolCall { host, ..ToolCall::default() }, move |client, call| {
+            client.call_tool(call.host, &arguments)
+        })
+        .await
+    }
+
+    pub async fn stub<'c>(&self, call: impl Into<ToolCall<'c>>, info: Info, failed: bool) -> String {
+        self.run_call(call.into(), move |client, call| client.stub(call, &info, failed)).await
     }
 
     pub async fn put(&self, label: Label, bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Info> {
@@ -120,13 +128,13 @@ impl Client {
         self.run(move |client| client.link(id, lifetime)).await
     }
 
-    pub(crate) async fn run_call<T: Send + 'static>(
+    async fn run_call<T: Send + 'static>(
         &self,
-        call: Call<'_>,
-        work: impl FnOnce(&blocking::Client, Call) -> T + Send + 'static,
+        call: ToolCall<'_>,
+        work: impl FnOnce(&blocking::Client, ToolCall) -> T + Send + 'static,
     ) -> T {
-        let (tool, host) = (call.tool.to_owned(), call.host.map(str::to_owned));
-        self.run(move |client| work(client, Call { tool: &tool, host: host.as_deref() })).await
+        let call = OwnedCall::new(call);
+        self.run(move |client| work(client, call.as_call())).await
     }
 
     pub(crate) async fn run<T: Send + 'static>(

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
@@ -67,6 +68,15 @@ impl Connection {
         retry_on_intr(|| net::sendmsg(&self.socket, parts, &mut Default::default(), SendFlags::NOSIGNAL))
             .map(drop)
             .map_err(lost)
+    }
+
+    /// Fails unless a reply, or the end of the connection, comes within `patience`.
+    pub fn wait_for_reply(&self, patience: Duration) -> Result<()> {
+        let mut readable = [PollFd::new(&self.socket, PollFlags::IN)];
+        match retry_on_intr(|| poll(&mut readable, patience.try_into().ok().as_ref())).map_err(lost)? {
+            0 => Err(Error::TimedOut),
+            _ => Ok(()),
+        }
     }
 
     /// A refusal comes back as an error.

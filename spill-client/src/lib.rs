@@ -17,9 +17,10 @@
 //! [`Client::call_tool`]:
 //!
 //! ```no_run
+//! # #[cfg(feature = "tokio")]
+//! # async fn serve(tool_result: String) -> Result<(), spill_client::Error> {
 //! use spill_client::{Call, Caller, Client};
 //!
-//! # async fn serve(tool_result: String) -> Result<(), spill_client::Error> {
 //! let spill = Client::connect().await?.with_caller(Caller::local());
 //! // A small result comes straight back. A large one is stored, and a stub with a preview takes its place.
 //! let for_the_model = spill.rewrite(Call::new("read_logs"), tool_result).await;
@@ -28,17 +29,22 @@
 //!
 //! The `spilld` daemon owns the store and runs the queries. This crate measures, decides and rewrites in your process,
 //! and starts no daemon unless [`Builder::start_daemon_from`] asks it to. [`Client`] is for tokio, and
-//! [`blocking::Client`] has the same calls for plain threads. Both can also store output of their own: whole, through a
+//! [`blocking::Client`] has the same calls for plain threads, and needs no feature. Both can also store output of their own: whole, through a
 //! writer, or through a descriptor or path that another program writes to.
 
 pub mod blocking;
 mod builder;
+mod call;
 mod caller;
+#[cfg(feature = "tokio")]
 mod client;
 mod connection;
 mod daemon;
 mod error;
 mod gate;
+pub mod host;
+pub mod label;
+mod link;
 mod pool;
 pub mod raw;
 mod recent;
@@ -47,13 +53,17 @@ mod rewrite;
 #[cfg(feature = "rmcp")]
 pub mod rmcp;
 mod rules;
+mod text;
 pub mod tool;
+#[cfg(feature = "tokio")]
 mod writer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::Builder;
+pub use call::{Call, ToolCall};
 pub use caller::{bearer_token, http_caller};
+#[cfg(feature = "tokio")]
 pub use client::Client;
 pub use connection::Cancel;
 pub use daemon::{Daemon, DaemonKind, stop_daemon};
@@ -63,11 +73,12 @@ pub use gate::Gate;
 pub use recent::Recent;
 pub use references::is_reference;
 pub use rewrite::{Outcome, Rewritten};
-pub use rules::{Call, Limits};
+pub use rules::Limits;
 pub use spill_proto::{
-    Caller, Code, Format, Id, Image, Info, Label, OnError, Op, Page, Policy, Query, Refusal, Saving,
-    Settings, State, Status, Subject, ToolRule,
+    Caller, Code, Format, Grep, Id, Image, Info, Label, Lines, OnError, Op, Operation, Page, Policy, Query,
+    Question, Refusal, Saving, Settings, State, Status, Subject, ToolRule,
 };
+#[cfg(feature = "tokio")]
 pub use writer::{Pending, Staged, Writer};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

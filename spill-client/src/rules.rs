@@ -3,24 +3,18 @@
 use spill_proto::{OnError, Policy, ToolRule};
 use wildmatch::WildMatch;
 
-/// One tool call, as far as policy cares.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Call<'a> {
-    pub tool: &'a str,
-    /// The `clientInfo.name` of the MCP client.
-    pub host: Option<&'a str>,
-}
-
-impl<'a> Call<'a> {
-    pub fn new(tool: &'a str) -> Self {
-        Self { tool, host: None }
-    }
-}
+use crate::ToolCall;
+use crate::host::Host;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
+    /// The result passes whatever its size: its tool is skipped, or it goes to a script.
     pub skip: bool,
+    /// The tool may declare an `outputSchema`, since its client gets whole results or does without them.
+    pub keeps_output_schema: bool,
     pub threshold_bytes: usize,
+    /// A flag or a config file set the threshold.
+    pub threshold_is_set: bool,
     /// For results with `isError`, which some hosts cut sooner.
     pub error_threshold_bytes: usize,
     /// Set for a host that cuts by lines too.
@@ -31,37 +25,10 @@ pub struct Limits {
     pub on_error: OnError,
 }
 
-/// A host that cuts tool results by itself. Each figure is a little under the host's own.
-struct HostCap {
-    name_prefix: &'static str,
-    bytes: usize,
-    error_bytes: Option<usize>,
-    lines: Option<usize>,
-}
-
-const fn cap(name_prefix: &'static str, bytes: usize) -> HostCap {
-    HostCap { name_prefix, bytes, error_bytes: None, lines: None }
-}
-
-const HOST_CAPS: [HostCap; 10] = [
-    cap("cline", 7_900),
-    cap("@cline", 7_900),
-    cap("visual studio code", 8_000),
-    cap("code - oss", 8_000),
-    // Its cap for a model that it does not know. We cannot tell which model it runs.
-    cap("codex", 9_500),
-    cap("github-copilot", 19_000),
-    cap("copilot-cli", 19_000),
-    cap("gemini-cli", 39_000),
-    // 25,000 tokens, at the 1.6 bytes a token that ids and numbers come to.
-    HostCap { error_bytes: Some(10_000), ..cap("claude-code", 40_000) },
-    HostCap { lines: Some(1_900), ..cap("opencode", 50_000) },
-];
-
-fn host_cap(name: &str) -> Option<&'static HostCap> {
-    let opens_with =
-        |prefix: &str| name.get(..prefix.len()).is_some_and(|head| head.eq_ignore_ascii_case(prefix));
-    HOST_CAPS.iter().find(|cap| opens_with(cap.name_prefix))
+impl Limits {
+    pub fn threshold_for(&self, failed: bool) -> usize {
+        if failed { self.error_threshold_bytes } else { self.threshold_bytes }
+    }
 }
 
 pub(crate) struct Rules {
@@ -74,26 +41,38 @@ impl Rules {
         Self { globs: policy.tools.iter().map(|rule| WildMatch::new(&rule.glob)).collect(), policy }
     }
 
-    pub fn limits(&self, call: Call) -> Limits {
+    pub fn limits(&self, call: ToolCall) -> Limits {
         let policy = &self.policy;
+        let host = call.host.and_then(Host::named);
+        let own_cap = host.and_then(|host| host.cap);
         let set_threshold = self.for_tool(call.tool, |rule| rule.threshold_bytes).or(policy.threshold_bytes);
-        let host = call.host.filter(|_| set_threshold.is_none()).and_then(host_cap);
+        let cap = own_cap.filter(|_| set_threshold.is_none());
+        let room = host.zip(call.room).and_then(|(host, asked)| host.room_granted(asked));
         let threshold_bytes = set_threshold
-            .or(host.map(|host| host.bytes))
+            .or(cap.map(|cap| cap.bytes.max(room.unwrap_or(0))))
             .unwrap_or(Policy::DEFAULT_THRESHOLD_BYTES)
             .max(Policy::MIN_THRESHOLD_BYTES);
         let preview_bytes = self.for_tool(call.tool, |rule| rule.preview_bytes).or(policy.preview_bytes);
+        let is_skipped = self.for_tool(call.tool, |rule| rule.skip).unwrap_or(false);
         Limits {
-            skip: self.for_tool(call.tool, |rule| rule.skip).unwrap_or(false),
+            skip: is_skipped || host.is_some_and(|host| host.calls_from_script(call.meta)),
+            keeps_output_schema: is_skipped || host.is_some_and(|host| host.runs_scripts),
             threshold_bytes,
-            error_threshold_bytes: host.and_then(|host| host.error_bytes).unwrap_or(threshold_bytes),
-            max_lines: host.and_then(|host| host.lines),
+            threshold_is_set: set_threshold.is_some(),
+            error_threshold_bytes: cap.map_or(threshold_bytes, |cap| cap.error_bytes),
+            // No threshold in bytes keeps a result under a cap on lines.
+            max_lines: own_cap.and_then(|cap| cap.lines),
             preview_bytes: preview_bytes.unwrap_or(Policy::DEFAULT_PREVIEW_BYTES),
             inline_media_bytes: match policy.spill_media {
                 Some(true) => 0,
                 _ => policy.max_inline_media_bytes.unwrap_or(Policy::DEFAULT_MAX_INLINE_MEDIA_BYTES),
             },
-            on_error: policy.on_error.unwrap_or_default(),
+            // A client that shortens large results itself is no worse off with the whole one than without us.
+            on_error: policy.on_error.unwrap_or(if own_cap.is_some() {
+                OnError::Warn
+            } else {
+                OnError::Deny
+            }),
         }
     }
 
@@ -106,10 +85,11 @@ impl Rules {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Call;
 
     #[test]
     fn a_hosts_cap_applies_only_while_no_threshold_is_set() {
-        let call = Call { tool: "read", host: Some("Visual Studio Code - Insiders") };
+        let call = ToolCall { host: Some("Visual Studio Code - Insiders"), ..ToolCall::default() };
         assert_eq!(Rules::new(Policy::default()).limits(call).threshold_bytes, 8_000);
         let set = Policy { threshold_bytes: Some(30_000), ..Policy::default() };
         assert_eq!(Rules::new(set).limits(call).threshold_bytes, 30_000);
@@ -128,9 +108,9 @@ mod tests {
             },
         ];
         let rules = Rules::new(Policy { tools, ..Policy::default() });
-        let diff = rules.limits(Call::new("git_diff"));
+        let diff = rules.limits(Call::new("git_diff").into());
         assert_eq!((diff.preview_bytes, diff.threshold_bytes, diff.skip), (100, 4096, false));
-        assert!(rules.limits(Call::new("git_log")).skip);
-        assert_eq!(rules.limits(Call::new("other")).threshold_bytes, 65536);
+        assert!(rules.limits(Call::new("git_log").into()).skip);
+        assert_eq!(rules.limits(Call::new("other").into()).threshold_bytes, 65536);
     }
 }

@@ -15,7 +15,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use spill_client::Call;
 use spill_client::blocking::Client;
-use spill_proto::{Id, Label, Saving, State};
+use spill_proto::{Id, Label, State};
 
 use crate::{cat, connect, human, output};
 
@@ -149,10 +149,8 @@ fn present(client: &Client, id: Id, status: ExitStatus) -> Result<bool> {
         }
         printed?;
     } else {
-        let stub = client.command_stub(&info, &reader.read_all()?, !status.success());
+        let stub = client.stub(Call::new(TOOL), &info, !status.success());
         output::line!("{}", stub.trim_end())?;
-        let (original_bytes, shown_bytes) = (info.size, stub.len() as u64);
-        client.tally(Saving { tool: TOOL.into(), spills: 1, original_bytes, shown_bytes })?;
     }
     match &info.state {
         State::Complete => {}

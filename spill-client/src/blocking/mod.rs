@@ -1,5 +1,6 @@
 //! The blocking front. It needs no runtime; the async [`crate::Client`] runs these same calls off its threads.
 
+mod ends;
 mod reader;
 mod staged;
 mod writer;
@@ -18,8 +19,8 @@ pub use staged::Staged;
 pub use writer::{Pending, Writer};
 
 use crate::connection::Connection;
-use crate::pool::Pool;
-use crate::{Builder, Call, Cancel, Daemon, Error, Limits, Result};
+use crate::link::Link;
+use crate::{Builder, Cancel, Daemon, Error, Limits, Result, ToolCall};
 
 /// This many ids fit in one request.
 const RENEW_BATCH: usize = 2000;
@@ -37,15 +38,22 @@ macro_rules! ask {
 /// A handle on the daemon. Clones share a few connections, and reconnect by themselves.
 #[derive(Clone)]
 pub struct Client {
-    pool: Arc<Pool>,
+    link: Arc<Link>,
     tool_name: Arc<str>,
+    explore_server: Option<Arc<str>>,
     caller: Caller,
     cancel: Option<Cancel>,
 }
 
 impl Client {
-    pub(crate) fn new(pool: Arc<Pool>, tool_name: &str) -> Self {
-        Self { pool, tool_name: tool_name.into(), caller: Caller::Owner, cancel: None }
+    pub(crate) fn new(link: Link, tool_name: &str, explore_server: Option<&str>) -> Self {
+        Self {
+            link: link.into(),
+            tool_name: tool_name.into(),
+            explore_server: explore_server.map(Into::into),
+            caller: Caller::Owner,
+            cancel: None,
+        }
     }
 
     /// Connects with the defaults. [`Builder`] has the options.
@@ -65,13 +73,23 @@ impl Client {
         Self { cancel: Some(cancel), ..self.clone() }
     }
 
+    /// While the config cannot be read, this is the one that the defaults would give.
     pub fn daemon(&self) -> &Daemon {
-        &self.pool.daemon
+        self.link.daemon()
     }
 
     /// What the explore tool is called.
     pub fn tool_name(&self) -> &str {
         &self.tool_name
+    }
+
+    /// Whether the explore tool belongs in `tools/list`. After [`Builder::explore_via`] it does not.
+    pub fn lists_tool(&self) -> bool {
+        self.explore_server.is_none()
+    }
+
+    pub(crate) fn explore_server(&self) -> Option<&str> {
+        self.explore_server.as_deref()
     }
 
     /// A handle whose explore tool has the first name, of `NAME`, `NAME_2` and so on, that is not `taken`.
@@ -82,20 +100,19 @@ impl Client {
     }
 
     /// The policy for one call, as last heard from the daemon.
-    pub fn limits(&self, call: Call) -> Limits {
-        self.pool.known(|known| known.rules.limits(call))
+    pub fn limits<'c>(&self, call: impl Into<ToolCall<'c>>) -> Limits {
+        self.link.limits(call.into())
     }
 
     /// The daemon's settings, as last heard. Connects if it has not been reached yet.
     pub fn settings(&self) -> Result<Settings> {
-        let known = || self.pool.known(|known| known.settings.clone());
+        let known = || self.link.settings();
         known().map_or_else(|| self.run(|_| known().ok_or_else(Error::unexpected_reply)), Ok)
     }
 
     /// Where `id` is downloaded from, or `None` when the daemon has no public address.
     pub fn url(&self, id: Id) -> Option<String> {
-        self.pool
-            .known(|known| Some(format!("{}/spill/{id}", known.settings.as_ref()?.public_base_url.as_ref()?)))
+        Some(format!("{}/spill/{id}", self.link.settings()?.public_base_url?))
     }
 
     pub fn put(&self, label: Label, bytes: &[u8]) -> Result<Info> {
@@ -168,6 +185,19 @@ impl Client {
         ask!(self, Request::Ask { caller: self.caller(), id, question: question.into() }, (Reply::Page(page), _) => page)
     }
 
+    /// [`Self::explore`], which gives up after `patience`.
+    pub(crate) fn explore_within(&self, id: Id, question: Question, patience: Duration) -> Result<Page> {
+        let request = Request::Ask { caller: self.caller(), id, question };
+        self.run(|connection| {
+            connection.send(&request)?;
+            connection.wait_for_reply(patience)?;
+            match connection.receive()? {
+                (Reply::Page(page), _) => Ok(page),
+                _ => Err(Error::unexpected_reply()),
+            }
+        })
+    }
+
     /// Oldest first.
     pub fn list(&self) -> Result<Vec<Info>> {
         ask!(self, Request::List { caller: self.caller() }, (Reply::List(results), _) => results)
@@ -218,6 +248,6 @@ impl Client {
     }
 
     fn run<T>(&self, operation: impl FnMut(&mut Connection) -> Result<T>) -> Result<T> {
-        self.pool.run(&self.cancel.clone().unwrap_or_default(), operation)
+        self.link.pool()?.run(&self.cancel.clone().unwrap_or_default(), operation)
     }
 }

@@ -45,7 +45,8 @@ pub struct Layout<'n, 'a> {
     pub original_bytes: usize,
     /// Each with whether it is meant for the user alone.
     pub groups: Vec<(Group<'n, 'a>, bool)>,
-    /// The `structuredContent`, to be stored unless it repeats a text.
+    pub content: Option<Part<'n, 'a>>,
+    /// The `structuredContent`, to be stored unless it repeats the content.
     pub structured: Option<Part<'n, 'a>>,
     /// The `structuredContent`, when it is small enough to show.
     pub inline_structured: Option<Part<'n, 'a>>,
@@ -72,6 +73,7 @@ impl<'n, 'a> Layout<'n, 'a> {
             failed: measure::failed(outcome, node),
             original_bytes: node.raw.len(),
             groups: Vec::new(),
+            content: node.get("content"),
             structured: None,
             inline_structured: None,
             inline_blocks: Vec::new(),
@@ -288,7 +290,8 @@ fn attachment<'n, 'a>(block: &Node<'a>) -> Option<Group<'n, 'a>> {
 }
 
 fn is_user_only(block: &Node) -> bool {
-    let audience = block.at(&["annotations", "audience"]).and_then(Node::items).unwrap_or_default();
+    let audience = block.get("annotations").and_then(|annotations| annotations.get("audience"));
+    let audience = audience.and_then(Node::items).unwrap_or_default();
     !audience.is_empty() && audience.iter().all(|role| role.is("user"))
 }
 

@@ -1,11 +1,11 @@
 //! Whether a result is over the threshold.
 
-use super::Outcome;
+use super::{Outcome, repeat};
 use crate::Limits;
 use crate::raw::Node;
 
 pub fn surely_fits(limits: &Limits, result: &[u8]) -> bool {
-    limits.skip || result.len() <= limits.error_threshold_bytes && !has_too_many_lines(limits, result)
+    limits.skip || result.len() <= limits.error_threshold_bytes && !has_too_many_lines(limits, &[result])
 }
 
 /// The threshold that applies to `node`, if it is over it.
@@ -13,15 +13,27 @@ pub fn exceeded_threshold(limits: &Limits, outcome: Outcome, node: &Node) -> Opt
     if surely_fits(limits, node.raw) || outcome == Outcome::Result && !is_final(node) {
         return None;
     }
-    let threshold = if failed(outcome, node) { limits.error_threshold_bytes } else { limits.threshold_bytes };
+    let threshold = limits.threshold_for(failed(outcome, node));
+    let inline_media_bytes = if outcome == Outcome::Result { limits.inline_media_bytes } else { 0 };
+    let limits = Limits { threshold_bytes: threshold, inline_media_bytes, ..*limits };
+    (!fits(&limits, node, &[node.raw])).then_some(threshold)
+}
+
+/// Whether `result` would be under the threshold if it had no `structuredContent`.
+pub fn fits_without_structured(limits: &Limits, result: &Node) -> bool {
+    repeat::around_structured(result).is_some_and(|rest| fits(limits, result, &rest))
+}
+
+/// `parts` are those of `result` that go out, and hold its blocks.
+fn fits(limits: &Limits, result: &Node, parts: &[&[u8]]) -> bool {
+    let bytes: usize = parts.iter().map(|part| part.len()).sum();
     let mut allowance = Allowance(limits.inline_media_bytes);
-    let media_may_decide =
-        outcome == Outcome::Result && node.raw.len().saturating_sub(allowance.0) <= threshold;
-    if let Some(content) = node.get("content").filter(|_| media_may_decide) {
+    let media_may_decide = bytes.saturating_sub(allowance.0) <= limits.threshold_bytes;
+    if let Some(content) = result.get("content").filter(|_| media_may_decide) {
         content.for_each_item(|block| _ = is_media(block) && allowance.take(block.raw.len()));
     }
-    let counted = node.raw.len() - (limits.inline_media_bytes - allowance.0);
-    (counted > threshold || has_too_many_lines(limits, node.raw)).then_some(threshold)
+    let counted = bytes - (limits.inline_media_bytes - allowance.0);
+    counted <= limits.threshold_bytes && !has_too_many_lines(limits, parts)
 }
 
 pub fn failed(outcome: Outcome, node: &Node) -> bool {
@@ -40,8 +52,9 @@ fn is_final(result: &Node) -> bool {
     }
 }
 
-fn has_too_many_lines(limits: &Limits, result: &[u8]) -> bool {
-    limits.max_lines.is_some_and(|most| memchr::memmem::find_iter(result, b"\\n").nth(most).is_some())
+fn has_too_many_lines(limits: &Limits, parts: &[&[u8]]) -> bool {
+    let line_breaks = || parts.iter().flat_map(|part| memchr::memmem::find_iter(part, b"\\n"));
+    limits.max_lines.is_some_and(|most| line_breaks().nth(most).is_some())
 }
 
 /// Bytes that are handed out first come, first served.

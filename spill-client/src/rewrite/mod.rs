@@ -1,38 +1,38 @@
 //! The one rewrite: measure, lay out, store, and put a stub in the result's place.
 //!
-//! Only this file talks to the store. The others decide and build from bytes alone.
+//! Only `store` talks to the daemon. The other files decide and build from bytes alone.
 
 mod layout;
 mod measure;
+mod notice;
 mod payloads;
+mod preview;
 mod recipe;
 mod repeat;
+mod store;
 mod stub;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::sync::LazyLock;
-use std::thread;
-
 use layout::Layout;
+use notice::{HEADER_BYTES, Notice, Subject};
 use payloads::Payloads;
 pub(crate) use recipe::Encoding;
-use spill_proto::{Code, Format, Id, Info, Label, OnError, Part, Saving};
+use spill_proto::{Code, Format, Id, Info, Label, OnError, Part};
+use store::Store;
 use stub::Stub;
-pub(crate) use stub::clip;
 
 use crate::blocking::Client;
 use crate::raw::Node;
-use crate::{Call, Limits, Result};
-
-/// From this size on, a preview is worth a thread beside the one that stores.
-const OVERLAP_BYTES: usize = 32 << 10;
+pub(crate) use crate::text::clip;
+use crate::tool::Explorer;
+use crate::{Error, Limits, Result, ToolCall, label};
 
 /// What the model gets instead of an oversized result.
 #[derive(Debug, Clone)]
 pub struct Rewritten {
     pub json: String,
-    /// What was stored. Empty when storing failed and `json` says so.
+    /// What was stored. Empty if dropping a repeat was enough, or if storing failed and `json` says so.
     pub ids: Vec<Id>,
 }
 
@@ -47,7 +47,8 @@ pub enum Outcome {
 
 impl Client {
     /// Takes a tool result as JSON. `None` means that it goes out as it is.
-    pub fn rewrite(&self, call: Call, result: &[u8]) -> Option<Rewritten> {
+    pub fn rewrite<'c>(&self, call: impl Into<ToolCall<'c>>, result: &[u8]) -> Option<Rewritten> {
+        let call = call.into();
         if self.surely_fits(call, result) {
             return None;
         }
@@ -56,30 +57,27 @@ impl Client {
     }
 
     /// [`Self::rewrite`] for a message that is already parsed. Reusing `scratch` saves its page faults.
-    pub(crate) fn rewrite_node(
+    pub(crate) fn rewrite_node<'c>(
         &self,
-        call: Call,
+        call: impl Into<ToolCall<'c>>,
         outcome: Outcome,
         node: &Node,
         scratch: &mut Vec<u8>,
     ) -> Option<Rewritten> {
-        let rewritten = rewrite(self, call.tool, self.limits(call), outcome, node, scratch)?;
-        if !rewritten.ids.is_empty() {
-            let (original_bytes, shown_bytes) = (node.raw.len() as u64, rewritten.json.len() as u64);
-            // The tally is only for show, so losing one is no reason to fail.
-            let _ = self.tally(Saving {
-                tool: clip(call.tool, Label::MAX_TEXT),
-                spills: 1,
-                original_bytes,
-                shown_bytes,
-            });
-        }
-        Some(rewritten)
+        let call = call.into();
+        let rewrite =
+            Rewrite { store: self, call, limits: self.limits(call), explorer: self.explorer(call.host) };
+        rewrite.run(outcome, node, scratch)
     }
 
-    /// Whether a result passes on its length alone. It does not allocate, and does not call the daemon.
-    pub fn surely_fits(&self, call: Call, result: &[u8]) -> bool {
+    /// Whether a result passes on its length alone. It does not call the daemon.
+    pub fn surely_fits<'c>(&self, call: impl Into<ToolCall<'c>>, result: &[u8]) -> bool {
         measure::surely_fits(&self.limits(call), result)
+    }
+
+    /// Whether a message is over its threshold, and so needs a rewrite. It does not call the daemon.
+    pub fn exceeds<'c>(&self, call: impl Into<ToolCall<'c>>, outcome: Outcome, node: &Node) -> bool {
+        measure::exceeded_threshold(&self.limits(call), outcome, node).is_some()
     }
 
     /// The tool result that `id` was the main payload of, equal to the tool's own.
@@ -88,72 +86,111 @@ impl Client {
         recipe::rebuild(&recipe, |source| Ok(self.open(source.unwrap_or(id))?.read_all()?))
     }
 
-    /// The stub for the output of a command, which `info` describes and `bytes` holds.
-    pub fn command_stub(&self, info: &Info, bytes: &[u8], failed: bool) -> String {
-        stub::for_command(self.tool_name(), self.limits(Call::default()), info, bytes, failed)
+    /// The stub for output that is already stored, such as a command's. It counts toward the savings of `call`'s tool.
+    pub fn stub<'c>(&self, call: impl Into<ToolCall<'c>>, info: &Info, failed: bool) -> String {
+        let call = call.into();
+        let limits = self.limits(call);
+        let preview_bytes = limits.preview_bytes.min(limits.threshold_for(failed) - HEADER_BYTES);
+        let mut subject = Subject::new(info);
+        subject
+            .ways
+            .insert(0, format!("In a shell: spill grep {} PATTERN, or spill read, jq or cat.\n", info.id));
+        let preview = |budget| {
+            let from_daemon = self.preview(info.id, info.size, budget);
+            from_daemon.or_else(|| self.preview_of_ends(info.id, budget).ok()).unwrap_or_default()
+        };
+        let stub =
+            Notice { explorer: &self.explorer(call.host), failed, preview_bytes }.stored(&subject, preview);
+        self.count_saving(call.tool, info.size, stub.len() as u64);
+        stub
     }
 }
 
-/// What the rewrite needs of the daemon.
-trait Store: Sync {
-    fn tool_name(&self) -> &str;
-    /// The most that a download URL can take in a stub.
-    fn url_bytes(&self) -> usize;
-    fn put(&self, label: Label, bytes: &[u8], recipe: &[u8]) -> Result<Info>;
-    fn all_present(&self, ids: &[Id]) -> Result<bool>;
-    fn discard(&self, id: Id);
-}
-
-impl Store for Client {
-    fn tool_name(&self) -> &str {
-        self.tool_name()
-    }
-
-    fn url_bytes(&self) -> usize {
-        Id::new(0, "").ok().and_then(|id| self.url(id)).map_or(0, |url| url.len() + Id::MAX_NODE_LEN)
-    }
-
-    fn put(&self, label: Label, bytes: &[u8], recipe: &[u8]) -> Result<Info> {
-        self.put_with_recipe(label, bytes, recipe)
-    }
-
-    fn all_present(&self, ids: &[Id]) -> Result<bool> {
-        Ok(self.renew(ids)?.is_empty())
-    }
-
-    fn discard(&self, id: Id) {
-        let _ = self.remove(id);
-    }
-}
-
-fn rewrite(
-    store: &impl Store,
-    tool: &str,
+struct Rewrite<'r, S> {
+    store: &'r S,
+    call: ToolCall<'r>,
     limits: Limits,
-    outcome: Outcome,
-    node: &Node,
-    scratch: &mut Vec<u8>,
-) -> Option<Rewritten> {
-    let threshold = measure::exceeded_threshold(&limits, outcome, node)?;
-    let layout = Layout::new(outcome, node, &Limits { threshold_bytes: threshold, ..limits });
-    let payloads = Payloads::extract(&layout, tool, scratch);
-    let stub = LazyLock::new(|| Stub::new(store.tool_name(), &layout, &payloads, store.url_bytes()));
-    let mut ids = Vec::new();
-    let stored = thread::scope(|scope| {
-        if node.raw.len() >= OVERLAP_BYTES {
-            // Without this thread, the preview is made when it is needed.
-            let _ = thread::Builder::new().spawn_scoped(scope, || _ = LazyLock::force(&stub));
+    explorer: Explorer,
+}
+
+impl<S: Store> Rewrite<'_, S> {
+    fn run(&self, outcome: Outcome, node: &Node, scratch: &mut Vec<u8>) -> Option<Rewritten> {
+        let threshold = measure::exceeded_threshold(&self.limits, outcome, node)?;
+        let limits = Limits { threshold_bytes: threshold, ..self.limits };
+        if outcome == Outcome::Result
+            && measure::fits_without_structured(&limits, node)
+            && let Some(json) = repeat::dropped(node)
+        {
+            return Some(Rewritten { json, ids: Vec::new() });
         }
-        put_all(store, node.raw, &layout, &payloads, &mut ids)
-    });
-    match stored {
-        Ok(stored) => Some(Rewritten { json: stub.stored(&stored), ids }),
-        Err(error) => {
-            tracing::warn!(tool = ?clip(tool, Label::MAX_TEXT), bytes = node.raw.len(), %error, "a result could not be stored");
-            ids.into_iter().for_each(|id| store.discard(id));
-            (limits.on_error == OnError::Deny)
-                .then(|| Rewritten { json: stub.denied(&error), ids: Vec::new() })
+        let layout = Layout::new(outcome, node, &limits);
+        let payloads = Payloads::extract(&layout, scratch);
+        let stub = Stub { store: self.store, explorer: &self.explorer, layout: &layout, payloads: &payloads };
+        let mut ids = Vec::new();
+        match self.put_all(node.raw, &layout, &payloads, &mut ids) {
+            Ok(stored) => {
+                let json = stub.stored(&stored);
+                let original_bytes = node.raw.len() - payloads.repeated_bytes;
+                self.store.count_saving(self.call.tool, original_bytes as u64, json.len() as u64);
+                Some(Rewritten { json, ids })
+            }
+            Err(error) => {
+                let tool = clip(self.call.tool, Label::MAX_TEXT);
+                tracing::warn!(?tool, bytes = node.raw.len(), %error, "a result could not be stored");
+                ids.into_iter().for_each(|id| self.store.discard(id));
+                (limits.on_error == OnError::Deny).then(|| self.deny(&stub, &error))
+            }
         }
+    }
+
+    fn deny(&self, stub: &Stub<S>, cause: &Error) -> Rewritten {
+        let main = stub.payloads.main();
+        let is_past_cap = matches!(cause, Error::Refused(refusal) if refusal.code == Code::TooLarge);
+        let keep_ends = || self.store.put_ends(self.label(&main.label), main.bytes).ok();
+        let kept = if is_past_cap && !main.label.user_only { keep_ends() } else { None };
+        Rewritten { json: stub.denied(cause, kept.as_ref()), ids: kept.iter().map(|info| info.id).collect() }
+    }
+
+    /// Names a part of the result after its tool, and after what that was asked for.
+    fn label(&self, part: &Label) -> Label {
+        let asked = label::of_arguments(self.call.arguments);
+        let name = match label::of_address(&part.name) {
+            part if asked.is_empty() => part,
+            part if part == stub::TEXT => asked,
+            part => format!("{part} of {asked}"),
+        };
+        Label { name, tool: Some(self.call.tool.into()), ..part.clone() }
+    }
+
+    /// The main payload goes last, since its recipe names the others. `ids` gains each one that is stored.
+    fn put_all(
+        &self,
+        original: &[u8],
+        layout: &Layout,
+        payloads: &Payloads,
+        ids: &mut Vec<Id>,
+    ) -> Result<Stored> {
+        let mut put = |part: &Label, bytes: &[u8], recipe: &[u8]| {
+            self.store.put(self.label(part), bytes, recipe).inspect(|info| ids.push(info.id))
+        };
+        let others = payloads.others().iter().map(|payload| Ok(put(&payload.label, payload.bytes, &[])?.id));
+        let others = others.collect::<Result<Vec<_>>>()?;
+        let index = match stub::list_too_long(layout, payloads) {
+            true => {
+                let label = Label { format: Some(Format::Text), ..Label::named("list of ids") };
+                Some(put(&label, stub::list(payloads, &others, Label::MAX_TEXT).as_bytes(), &[])?.id)
+            }
+            false => None,
+        };
+        let main = payloads.main();
+        let main = put(&main.label, main.bytes, &recipe::write(original, payloads, &others))?;
+        // Making room for one payload may have evicted another.
+        let visible = others.iter().zip(payloads.others()).filter(|(_, payload)| !payload.label.user_only);
+        let visible: Vec<Id> = visible.map(|(id, _)| *id).chain(index).collect();
+        if !visible.is_empty() && !self.store.all_present(&visible)? {
+            return Err(Code::Full.because("the store cannot hold all of its parts at once").into());
+        }
+        Ok(Stored { main, others, index })
     }
 }
 
@@ -164,40 +201,4 @@ struct Stored {
     others: Vec<Id>,
     /// The list of the others, when it is too long to show.
     index: Option<Id>,
-}
-
-/// The main payload goes last, since its recipe names the others. `ids` gains each one that is stored.
-fn put_all(
-    store: &impl Store,
-    original: &[u8],
-    layout: &Layout,
-    payloads: &Payloads,
-    ids: &mut Vec<Id>,
-) -> Result<Stored> {
-    let mut put = |label: &Label, bytes: &[u8], recipe: &[u8]| {
-        store.put(label.clone(), bytes, recipe).inspect(|info| ids.push(info.id))
-    };
-    let others = payloads.others().iter().map(|payload| Ok(put(&payload.label, payload.bytes, &[])?.id));
-    let others = others.collect::<Result<Vec<_>>>()?;
-    let main = payloads.main();
-    let index = match stub::list_too_long(layout, payloads) {
-        true => {
-            let label = Label {
-                name: "list of ids".into(),
-                format: Some(Format::Text),
-                tool: main.label.tool.clone(),
-                user_only: false,
-            };
-            Some(put(&label, stub::list(payloads, &others, Label::MAX_TEXT).as_bytes(), &[])?.id)
-        }
-        false => None,
-    };
-    let main = put(&main.label, main.bytes, &recipe::write(original, payloads, &others))?;
-    // Making room for one payload may have evicted another.
-    let visible = others.iter().zip(payloads.others()).filter(|(_, payload)| !payload.label.user_only);
-    let visible: Vec<Id> = visible.map(|(id, _)| *id).chain(index).collect();
-    if !visible.is_empty() && !store.all_present(&visible)? {
-        return Err(Code::Full.because("the store cannot hold all of its parts at once").into());
-    }
-    Ok(Stored { main, others, index })
 }

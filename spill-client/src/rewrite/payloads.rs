@@ -28,26 +28,28 @@ pub struct Hole<'p> {
     pub encoding: Encoding,
 }
 
-/// At least one. The first is the main one: the largest that the model may see.
-pub struct Payloads<'p>(Vec<Payload<'p>>);
+pub struct Payloads<'p> {
+    /// At least one. The first is the main one: the largest that the model may see.
+    list: Vec<Payload<'p>>,
+    /// The size of a `structuredContent` that only repeats the content.
+    pub repeated_bytes: usize,
+}
 
 impl<'p> Payloads<'p> {
-    pub fn extract<'a: 'p>(layout: &Layout<'_, 'a>, tool: &str, scratch: &'p mut Vec<u8>) -> Self {
+    pub fn extract<'a: 'p>(layout: &Layout<'_, 'a>, scratch: &'p mut Vec<u8>) -> Self {
         scratch.clear();
         let drafts: Vec<_> = layout.groups.iter().map(|(group, _)| Draft::write(group, scratch)).collect();
         let scratch: &'p [u8] = scratch;
-        let label = |name: String, format, user_only| {
-            Label { name, tool: Some(tool.into()), format, user_only }.clipped()
-        };
+        let label = |name: String, format, user_only| Label { name, tool: None, format, user_only }.clipped();
         let finish = |(draft, (_, user_only)): (Draft<'a>, &(Group, bool))| Payload {
             bytes: draft.in_place.unwrap_or(&scratch[draft.written]),
             label: label(draft.name, draft.format, *user_only),
             holes: draft.holes,
         };
         let mut payloads: Vec<_> = drafts.into_iter().zip(&layout.groups).map(finish).collect();
-        if let Some(structured) = layout.structured
-            && !repeat::share(structured, &mut payloads)
-        {
+        let repeat =
+            layout.structured.filter(|structured| repeat::share(structured, layout.content, &mut payloads));
+        if let Some(structured) = layout.structured.filter(|_| repeat.is_none()) {
             let label = label("structuredContent".into(), None, false);
             payloads.push(Payload { bytes: structured.raw, label, holes: vec![whole(structured.raw)] });
         }
@@ -55,19 +57,19 @@ impl<'p> Payloads<'p> {
         let rank = |payload: &Payload| (payload.label.user_only, Reverse(payload.bytes.len()));
         let main = (0..payloads.len()).min_by_key(|&index| rank(&payloads[index])).unwrap_or(0);
         payloads[..=main].rotate_right(1);
-        Self(payloads)
+        Self { list: payloads, repeated_bytes: repeat.map_or(0, |repeat| repeat.member_len()) }
     }
 
     pub fn all(&self) -> &[Payload<'p>] {
-        &self.0
+        &self.list
     }
 
     pub fn main(&self) -> &Payload<'p> {
-        &self.0[0]
+        &self.list[0]
     }
 
     pub fn others(&self) -> &[Payload<'p>] {
-        &self.0[1..]
+        &self.list[1..]
     }
 }
 
@@ -92,6 +94,14 @@ fn distinct(payloads: Vec<Payload>) -> Vec<Payload> {
         }
     }
     kept
+}
+
+/// Content that may be text is left for the daemon to judge, whatever its envelope says.
+fn is_plainly_binary(bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(64 << 10)];
+    let is_utf16 = matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let controls = head.iter().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x1a)).count();
+    !is_utf16 && controls * 50 > head.len()
 }
 
 fn whole(original: &[u8]) -> Hole<'_> {
@@ -169,23 +179,20 @@ impl<'a> Draft<'a> {
     }
 
     fn add_base64(&mut self, data: &'a [u8], mime: &str, out: &mut Vec<u8>) {
-        let (start, text) = (out.len(), unescaped(between_quotes(data)));
-        self.format = Some(Format::Binary { mime: mime.into() });
+        let start = out.len();
+        let text = unescaped(between_quotes(data));
         if STANDARD.decode_vec(&text, out).is_ok() {
-            return self.holes.push(Hole {
-                original: data,
-                range: 0..out.len() - start,
-                encoding: Encoding::Base64,
-            });
-        }
-        // Wrapped or unpadded, it would not come out the same again, so it leaves no hole: the recipe keeps it.
-        out.truncate(start);
-        let bare: Vec<u8> =
-            text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
-        if STANDARD_NO_PAD.decode_vec(bare, out).is_err() {
+            self.holes.push(Hole { original: data, range: 0..out.len() - start, encoding: Encoding::Base64 });
+        } else {
+            // Wrapped or unpadded, it would not come out the same again, so it leaves no hole: the recipe keeps it.
             out.truncate(start);
-            self.format = None;
-            self.add(data, Encoding::String, out);
+            let bare: Vec<u8> =
+                text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
+            if STANDARD_NO_PAD.decode_vec(bare, out).is_err() {
+                out.truncate(start);
+                return self.add(data, Encoding::String, out);
+            }
         }
+        self.format = is_plainly_binary(&out[start..]).then(|| Format::Binary { mime: mime.into() });
     }
 }

@@ -1,5 +1,6 @@
-//! Recognises a `structuredContent` that only repeats texts of the same result.
+//! Recognises a `structuredContent` that only repeats the blocks of the same result.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use spill_json::{self as json, Container, Scalar, Visitor};
@@ -7,19 +8,126 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::payloads::{Hole, Payload};
 use super::recipe::Encoding;
-use crate::raw::{Node, unescaped};
+use crate::raw::{Node, between_quotes, span_of, unescaped};
 
 /// Texts are compared with this many payloads at most, so that a result with very many stays quick.
 const MAX_CANDIDATES: usize = 8;
 
-/// If a payload's texts hold `structured`, or the only value in it, lets them stand for both.
-pub fn share<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) -> bool {
+/// `result` without its `structuredContent`, if that only repeats the blocks. It is for a result with few of them.
+pub fn dropped(result: &Node) -> Option<String> {
+    let structured = result.get("structuredContent")?;
+    let content = result.get("content")?;
+    let seed = crate::random().ok()? as u64;
+    let mut strings = Vec::new();
+    content.for_each_item(|block| strings.extend(string_in(block)));
+    let says = |value: &Node, quoted: &[u8]| {
+        encoding(value, quoted, &unescaped(between_quotes(quoted)), seed).is_some()
+    };
+    let lists_all = |value: &Node| {
+        let mut unmatched = strings.iter();
+        let mut all_match = value.is_array() && !strings.is_empty();
+        value.for_each_item(|item| {
+            all_match = all_match && unmatched.next().is_some_and(|quoted| says(item, quoted))
+        });
+        all_match && unmatched.next().is_none()
+    };
+    let is_one = |value: &Node| strings.iter().take(MAX_CANDIDATES).any(|quoted| says(value, quoted));
+    let repeats = values(structured).any(|value| is_one(value) || lists_all(value))
+        || is_blocks(structured, content, seed);
+    String::from_utf8(around_structured(result).filter(|_| repeats)?.concat()).ok()
+}
+
+/// What comes before the member `structuredContent` and after it, without its comma. `None` unless there is just one.
+pub fn around_structured<'a>(result: &Node<'a>) -> Option<[&'a [u8]; 2]> {
+    let members = result.members()?;
+    let mut places = (0..members.len()).filter(|&index| members[index].has_key("structuredContent"));
+    let (Some(index), None) = (places.next(), places.next()) else { return None };
+    let start = |member: &Node| span_of(result.raw, member.raw_key).start;
+    let end = |member: &Node| span_of(result.raw, member.raw).end;
+    let gap = match members.get(index + 1) {
+        Some(next) => start(&members[index])..start(next),
+        None => end(&members[index.checked_sub(1)?])..end(&members[index]),
+    };
+    Some([&result.raw[..gap.start], &result.raw[gap.end..]])
+}
+
+/// If `structured` repeats the blocks of `content`, or a payload's texts, lets the payloads stand for both.
+pub fn share<'p>(structured: &Node<'p>, content: Option<&Node>, payloads: &mut [Payload<'p>]) -> bool {
     let Ok(seed) = crate::random().map(|seed| seed as u64) else { return false };
-    let inner = structured.members().filter(|members| members.len() == 1).map(|members| &members[0]);
+    if share_texts(structured, payloads, seed) {
+        return true;
+    }
+    let repeats = !payloads.is_empty() && content.is_some_and(|content| is_blocks(structured, content, seed));
+    if repeats {
+        share_strings(structured, payloads);
+    }
+    repeats
+}
+
+/// `structured`, after the only value in it.
+fn values<'n, 'a>(structured: &'n Node<'a>) -> impl Iterator<Item = &'n Node<'a>> {
+    let only_value = structured.members().filter(|members| members.len() == 1).map(|members| &members[0]);
+    only_value.into_iter().chain([structured])
+}
+
+/// The text or the base64 that a block carries, as the result spells it.
+fn string_in<'a>(block: &Node<'a>) -> Option<&'a [u8]> {
+    let holder = block.get("resource").unwrap_or(block);
+    let string = ["text", "data", "blob"].iter().find_map(|key| holder.get(key))?;
+    string.string_body().map(|_| string.raw)
+}
+
+/// Whether `structured` is the list of blocks, or its only block.
+fn is_blocks(structured: &Node, content: &Node, seed: u64) -> bool {
+    let only_block = content.items().filter(|blocks| blocks.len() == 1).map(|blocks| &blocks[0]);
+    let is_same = |value: &Node, blocks: &Node| {
+        // The test of sizes spares a digest of data that is plainly something else.
+        let is_near = value.raw[0] == blocks.raw[0]
+            && value.raw.len().abs_diff(blocks.raw.len()) <= blocks.raw.len() / 8;
+        value.raw == blocks.raw
+            || is_near && digest(value.raw, seed).is_some_and(|own| Some(own) == digest(blocks.raw, seed))
+    };
+    values(structured)
+        .any(|value| only_block.into_iter().chain([content]).any(|blocks| is_same(value, blocks)))
+}
+
+/// Makes a hole of each string in `structured` that a payload holds, so that the recipe need not keep it.
+fn share_strings<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) {
+    let mut strings = Strings(Vec::new());
+    let _ = json::scan(structured.raw, &mut strings);
+    let mut held = HashMap::new();
+    for (index, payload) in payloads.iter().enumerate() {
+        held.extend(
+            payload.holes.iter().map(|hole| (hole.original, (index, hole.range.clone(), hole.encoding))),
+        );
+    }
+    for original in strings.0.into_iter().map(|span| &structured.raw[span]) {
+        if let Some((index, range, encoding)) = held.get(original).cloned() {
+            payloads[index].holes.push(Hole { original, range, encoding });
+        }
+    }
+}
+
+/// Where the strings of a value are.
+struct Strings(Vec<Range<usize>>);
+
+impl Visitor for Strings {
+    fn open(&mut self, _: Container, _: usize) {}
+
+    fn close(&mut self, _: usize) {}
+
+    fn key(&mut self, _: Range<usize>) {}
+
+    fn scalar(&mut self, kind: Scalar, span: Range<usize>) {
+        self.0.extend(matches!(kind, Scalar::String).then_some(span));
+    }
+}
+
+fn share_texts<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>], seed: u64) -> bool {
     let holds_texts =
         |payload: &&mut Payload| payload.holes.iter().all(|hole| hole.encoding == Encoding::String);
     payloads.iter_mut().filter(holds_texts).take(MAX_CANDIDATES).any(|payload| {
-        inner.into_iter().chain([structured]).any(|value| {
+        values(structured).any(|value| {
             // Python's servers send a list as a text block for each item.
             payload.holes.len() == 1 && match_texts(payload, seed, |visit| visit(value))
                 || match_texts(payload, seed, |visit| value.for_each_item(visit))
@@ -27,14 +135,14 @@ pub fn share<'p>(structured: &Node<'p>, payloads: &mut [Payload<'p>]) -> bool {
     })
 }
 
-/// If each of the `values` repeats the payload's text in the same place, adds their holes to it.
+/// If each value repeats the payload's text in the same place, adds their holes to it.
 fn match_texts<'p>(
     payload: &mut Payload<'p>,
     seed: u64,
-    values: impl FnOnce(&mut dyn FnMut(&Node<'p>)),
+    for_each_value: impl FnOnce(&mut dyn FnMut(&Node<'p>)),
 ) -> bool {
     let (texts, mut seen) = (payload.holes.len(), 0);
-    values(&mut |value| {
+    for_each_value(&mut |value| {
         let all_matched = payload.holes.len() == texts + seen;
         if let Some(text) = payload.holes[..texts].get(seen).filter(|_| all_matched)
             && let Some(encoding) = encoding(value, text.original, &payload.bytes[text.range.clone()], seed)

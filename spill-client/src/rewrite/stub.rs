@@ -1,17 +1,20 @@
-//! Words the stub and writes the result around it. Every size here is a size in serialized JSON.
+//! Writes the result around a stub, and lists what else was stored. Every size here is a size in serialized JSON.
 
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use spill_explore::{Overview, overview};
 use spill_json as json;
-use spill_proto::{Format, Id, Info, State};
+use spill_proto::{Format, Id, Info};
 
 use super::layout::Layout;
+use super::notice::{HEADER_BYTES, Notice, Subject};
 use super::payloads::{Payload, Payloads};
-use super::{Outcome, Stored};
+use super::preview::Preview;
+use super::{Outcome, Store, Stored};
+use crate::Error;
 use crate::raw::{self, Node, quote};
-use crate::{Error, Limits};
+use crate::text::{clip, size};
+use crate::tool::Explorer;
 
 pub const ID_KEY: &str = "spill.id";
 /// The name of a payload made of text blocks.
@@ -19,8 +22,6 @@ pub const TEXT: &str = "text";
 /// The name of the payload that is for the client, and so is not previewed.
 pub const META: &str = "_meta";
 
-/// The stub without its preview.
-const HEADER_BYTES: usize = 512;
 /// The header, and the JSON around the stub.
 pub const FRAME_BYTES: usize = HEADER_BYTES + 160;
 /// The block that names a stored list of ids.
@@ -30,7 +31,7 @@ const MAX_LISTED: usize = 12;
 /// Payloads after the first get a quarter of the preview each, if that is at least this much.
 const MIN_SIDE_PREVIEW_BYTES: usize = 384;
 const MAX_SIDE_PREVIEWS: usize = 2;
-const HEADING_BYTES: usize = 112;
+const HEADING_BYTES: usize = 128;
 
 /// The most that a list of `count` ids takes, as itself or as the block that names it.
 pub fn list_bytes(count: usize) -> usize {
@@ -64,61 +65,25 @@ pub fn structured_block(structured: &Node) -> Vec<u8> {
     text_block(&json::lossy(structured.raw))
 }
 
-pub struct Stub<'s> {
-    tool_name: &'s str,
-    layout: &'s Layout<'s, 's>,
-    payloads: &'s Payloads<'s>,
-    main: Overview,
-    /// Previews of other payloads, by their place among those.
-    sides: Vec<(usize, Overview)>,
+pub struct Stub<'s, S> {
+    pub store: &'s S,
+    pub explorer: &'s Explorer,
+    pub layout: &'s Layout<'s, 's>,
+    pub payloads: &'s Payloads<'s>,
 }
 
-impl<'s> Stub<'s> {
-    /// Makes the previews, which is the slow part and needs no ids.
-    pub fn new(tool_name: &'s str, layout: &'s Layout, payloads: &'s Payloads, url_bytes: usize) -> Self {
-        let list_bytes =
-            if list_too_long(layout, payloads) { INDEX_BYTES } else { list_bytes(payloads.others().len()) };
-        let budget =
-            layout.preview_bytes.min(layout.room.saturating_sub(list_bytes)).saturating_sub(url_bytes);
-        let shown = |payload: &Payload| !payload.label.user_only && payload.label.name != META;
-        let textual = |payload: &Payload| shown(payload) && payload.label.format.is_none();
-        let mut sides: Vec<_> =
-            payloads.others().iter().enumerate().filter(|(_, payload)| textual(payload)).collect();
-        sides.sort_by_key(|(_, payload)| Reverse(payload.bytes.len()));
-        sides.truncate(MAX_SIDE_PREVIEWS);
-        // The one line about a binary payload leaves nearly all of the budget to the others.
-        let main = payloads.main();
-        let share = if textual(main) {
-            budget / 4
-        } else {
-            budget.saturating_sub(HEADING_BYTES) / sides.len().max(1)
-        };
-        sides.retain(|_| share >= MIN_SIDE_PREVIEW_BYTES);
-        let main_budget = if shown(main) { budget - share * sides.len() } else { 0 };
-        let survey =
-            |payload: &Payload, budget| overview(payload.bytes, payload.label.format.as_ref(), budget);
-        let sides = sides
-            .into_iter()
-            .map(|(index, payload)| (index, survey(payload, share - HEADING_BYTES)))
-            .collect();
-        Self { tool_name, layout, payloads, main: survey(main, main_budget), sides }
-    }
-
+impl<S: Store> Stub<'_, S> {
     pub fn stored(&self, stored: &Stored) -> String {
         let main = self.payloads.main();
-        let mut text = header(self.tool_name, &stored.main, &self.main, self.layout.failed);
-        let limit = HEADER_BYTES
-            + self.layout.preview_bytes.min(self.layout.room.saturating_sub(self.list_room(stored)));
-        let previews = self.previews(Some(&stored.others));
-        if let Some(url) = stored.main.url.as_deref().filter(|_| !main.label.user_only) {
-            let line = format!("Download: {url}\n");
-            if [&text, &line, &previews].iter().map(|part| json::escaped_len(part.as_bytes())).sum::<usize>()
-                <= limit
-            {
-                text += &line;
-            }
-        }
-        text += &previews;
+        let list_room = if stored.index.is_some() { INDEX_BYTES } else { list_bytes(stored.others.len()) };
+        let may_be_short = main.bytes.len() <= 2 * self.explorer.page_bytes;
+        let subject = Subject {
+            aside: if main.label.name == META { " (its _meta)" } else { "" },
+            escaped_bytes: may_be_short.then(|| json::escaped_len(main.bytes)),
+            ..Subject::new(&stored.main)
+        };
+        let previews = |budget| self.previews(Some(stored.main.id), &stored.others, budget);
+        let text = self.notice(list_room).stored(&subject, previews);
         let list = match (stored.index, stored.others.len()) {
             (_, 0) => None,
             (Some(index), count) => Some(format!(
@@ -126,46 +91,79 @@ impl<'s> Stub<'s> {
             )),
             (None, _) => Some(format!("Also stored:\n{}", list(self.payloads, &stored.others, 64))),
         };
-        self.write(text, list, Some(stored.main.id))
+        self.write(text, list, Some(stored.main.id), false)
     }
 
-    pub fn denied(&self, error: &Error) -> String {
-        let (size, cause) = (size(self.layout.original_bytes as u64), clip(&error.to_string(), 250));
-        let outcome = if self.layout.failed { " and FAILED" } else { "" };
-        let text = format!(
-            "[Partial view] The result ({size}) is too large to show and could not be stored: {cause}\n\
-             The tool has already run{outcome}, so do not simply retry it: any effects have happened. \
-             If you need more than this preview, ask for less.\n{}",
-            self.previews(None)
-        );
-        self.write(text, None, None)
+    /// `kept` is what could be stored of the main payload.
+    pub fn denied(&self, cause: &Error, kept: Option<&Info>) -> String {
+        let id = kept.map(|info| info.id);
+        let previews = |budget| self.previews(id, &[], budget);
+        let text = self.notice(0).denied(self.layout.original_bytes, cause, id, previews);
+        self.write(text, None, id, true)
     }
 
-    fn list_room(&self, stored: &Stored) -> usize {
-        if stored.index.is_some() { INDEX_BYTES } else { list_bytes(stored.others.len()) }
+    fn notice(&self, list_room: usize) -> Notice<'_> {
+        let preview_bytes = self.layout.preview_bytes.min(self.layout.room.saturating_sub(list_room));
+        Notice { explorer: self.explorer, failed: self.layout.failed, preview_bytes }
     }
 
-    fn previews(&self, ids: Option<&[Id]>) -> String {
-        let mut text = self.main.preview.clone();
-        for (index, side) in &self.sides {
-            let name = clip(&self.payloads.others()[*index].label.name, 40);
-            let id = ids.map(|ids| format!(", id {}", ids[*index])).unwrap_or_default();
-            let _ = write!(text, "\n\n{name} ({}{id}):\n{}", side.format, side.preview);
+    /// That of the main payload, and then those of the largest other texts.
+    fn previews(&self, main_id: Option<Id>, other_ids: &[Id], budget: usize) -> Preview {
+        let is_shown = |payload: &Payload| !payload.label.user_only && payload.label.name != META;
+        let is_text = |payload: &Payload| is_shown(payload) && payload.label.format.is_none();
+        let others = self.payloads.others().iter().enumerate();
+        let mut sides: Vec<_> = others.filter(|(_, payload)| is_text(payload)).collect();
+        sides.sort_by_key(|(_, payload)| Reverse(payload.bytes.len()));
+        sides.truncate(MAX_SIDE_PREVIEWS);
+        // The one line about a binary payload leaves nearly all of the budget to the others.
+        let main = self.payloads.main();
+        let share = if is_text(main) {
+            budget / 4
+        } else {
+            budget.saturating_sub(HEADING_BYTES) / sides.len().max(1)
+        };
+        sides.retain(|_| share >= MIN_SIDE_PREVIEW_BYTES);
+
+        let main_budget = if is_shown(main) { budget - share * sides.len() } else { 0 };
+        let ask = |id: Option<&Id>, payload: &Payload, budget| {
+            self.store.preview(*id?, payload.bytes.len() as u64, budget)
+        };
+        let ends = |payload: &Payload, budget| {
+            Preview::of_ends(payload.bytes, payload.label.format.as_ref(), budget)
+        };
+        let from_daemon = ask(main_id.as_ref(), main, main_budget);
+        // A daemon that gave no preview is not waited for again.
+        let daemon_answers = from_daemon.is_some();
+        let mut preview = from_daemon.unwrap_or_else(|| ends(main, main_budget));
+        for (index, payload) in sides {
+            let id = other_ids.get(index);
+            let budget = share - HEADING_BYTES;
+            let side =
+                ask(id.filter(|_| daemon_answers), payload, budget).unwrap_or_else(|| ends(payload, budget));
+            let id = id.map(|id| format!(", id {id}")).unwrap_or_default();
+            let sort = side.kind.as_deref().unwrap_or("text");
+            let _ =
+                write!(preview.text, "\n\n{} ({sort}{id}):\n{}", clip(&payload.label.name, 40), side.text);
         }
-        text
+        preview
     }
 
-    /// `id` is `None` when storing failed.
-    fn write(&self, text: String, list: Option<String>, id: Option<Id>) -> String {
+    fn write(&self, text: String, list: Option<String>, id: Option<Id>, denied: bool) -> String {
         let id_member = id.map(|id| format!("\"{ID_KEY}\":\"{id}\"").into_bytes());
         let members = match self.layout.outcome {
-            Outcome::Result => self.result_members(&text, list, id_member),
+            Outcome::Result => self.result_members(&text, list, id_member, denied),
             Outcome::Error => self.error_members(text, list, id_member),
         };
         as_unicode(raw::join(b'{', members, b'}'))
     }
 
-    fn result_members(&self, text: &str, list: Option<String>, id_member: Option<Vec<u8>>) -> Vec<Vec<u8>> {
+    fn result_members(
+        &self,
+        text: &str,
+        list: Option<String>,
+        id_member: Option<Vec<u8>>,
+        denied: bool,
+    ) -> Vec<Vec<u8>> {
         let layout = self.layout;
         let blocks = [text_block(text)]
             .into_iter()
@@ -173,7 +171,6 @@ impl<'s> Stub<'s> {
             .chain(layout.inline_structured.map(structured_block))
             .chain(list.as_deref().map(text_block));
         let mut members = vec![[b"\"content\":", &raw::join(b'[', blocks, b']')[..]].concat()];
-        let denied = id_member.is_none();
         members.extend(
             layout
                 .fields
@@ -210,69 +207,8 @@ impl<'s> Stub<'s> {
     }
 }
 
-pub fn for_command(tool_name: &str, limits: Limits, info: &Info, bytes: &[u8], failed: bool) -> String {
-    let id = info.id;
-    let mut extra = format!("In a shell: spill grep {id} PATTERN, or spill read, jq or cat.\n");
-    extra.extend(info.url.as_ref().map(|url| format!("Download: {url}\n")));
-    let budget = limits.preview_bytes.min(limits.threshold_bytes - HEADER_BYTES).saturating_sub(extra.len());
-    let overview = overview(bytes, info.label.format.as_ref(), budget);
-    header(tool_name, info, &overview, failed) + &extra + &overview.preview
-}
-
-fn header(tool_name: &str, info: &Info, overview: &Overview, failed: bool) -> String {
-    let (id, size, format) = (info.id, size(info.size), &overview.format);
-    let lines = match overview.lines {
-        0 => String::new(),
-        1 => " in one line".into(),
-        lines => format!(" in {lines} lines"),
-    };
-    let failure = if failed { "The call FAILED. " } else { "" };
-    let how = match info.state {
-        State::Complete => "stored whole",
-        State::Running => "still being written",
-        State::Failed { .. } => "stored only in part",
-    };
-    let part = if info.label.name == META { " (its _meta)" } else { "" };
-    let opening =
-        format!("[Partial view] {failure}The result{part} is {size} of {format}{lines}, {how} as id {id}.");
-    let (arguments, other_ops) = match format {
-        _ if info.label.user_only => {
-            return format!("{opening} It is for the user only, who can run: spill cat {id}\n");
-        }
-        Format::Text => (r#""op":"grep","pattern":"(?i)error|fail""#, "read"),
-        Format::Json => (r#""op":"jq","jq_expr":"length""#, "schema, grep, read"),
-        Format::Jsonl => (r#""op":"jq","jq_expr":"length","slurp":true"#, "schema, grep, read"),
-        Format::Binary { mime } if mime.starts_with("image/") => (r#""op":"read""#, "stat"),
-        Format::Binary { .. } => (r#""op":"stat""#, "none; `spill cat` in a shell gives the bytes"),
-    };
-    format!(
-        "{opening}\nFor more, call {tool_name} {{\"id\":\"{id}\",{arguments}}} (other ops: {other_ops}).\n"
-    )
-}
-
 fn text_block(text: &str) -> Vec<u8> {
     format!(r#"{{"type":"text","text":{}}}"#, quote(text)).into_bytes()
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        ..10_000 => format!("{bytes} bytes"),
-        10_000..1_000_000 => format!("{} KB", bytes / 1000),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
-}
-
-/// `text` on one line, in at most `bytes` once escaped.
-pub fn clip(text: &str, bytes: usize) -> String {
-    let mut left = bytes;
-    let fits = |character: &char| {
-        let cost = character.len_utf8() + usize::from(matches!(character, '"' | '\\'));
-        left.checked_sub(cost).map(|rest| left = rest).is_some()
-    };
-    text.chars()
-        .map(|character| if character.is_control() { ' ' } else { character })
-        .take_while(fits)
-        .collect()
 }
 
 /// Python's clients fail on a lone surrogate, and the parts that stay inline may hold one. The length stays.

@@ -17,11 +17,12 @@ use ::rmcp::service::RequestContext;
 use ::rmcp::{RoleServer, ServerHandler};
 pub use handler::Spilling;
 
-use crate::{Call, Caller, Client, Gate, Result, http_caller};
+use crate::client::offload;
+use crate::{Builder, Caller, Client, Gate, Result, ToolCall, http_caller};
 
 /// Adds [`with_spill`](SpillExt::with_spill) to every server handler.
 pub trait SpillExt: ServerHandler {
-    /// Connects to the daemon with the defaults, and wraps the handler.
+    /// Wraps the handler with a [`Spill::connect`].
     fn with_spill(self) -> impl Future<Output = Result<Spilling<Self>>> + Send {
         async { Ok(Spill::connect().await?.wrap(self)) }
     }
@@ -45,8 +46,17 @@ pub struct Spill {
 }
 
 impl Spill {
+    /// Connects with the defaults. If no daemon can be reached, it logs why and the server starts all the same: large
+    /// results then follow `on_error`, until one can be.
     pub async fn connect() -> Result<Self> {
-        Client::connect().await.map(Self::new)
+        let connect = || {
+            let client = Builder::new().build()?;
+            if let Err(error) = client.settings() {
+                tracing::warn!(%error, "large results cannot be stored for now");
+            }
+            Ok(Self::new(client.into()))
+        };
+        offload(connect).await
     }
 
     pub fn new(client: Client) -> Self {
@@ -73,10 +83,10 @@ impl Spill {
 
     /// Whether `result` passes without a closer look. It does not allocate, and does not call the daemon. `result` is
     /// left as it was.
-    pub fn surely_fits(&self, call: Call, result: &mut CallToolResult) -> bool {
+    pub fn surely_fits<'c>(&self, call: impl Into<ToolCall<'c>>, result: &mut CallToolResult) -> bool {
         let limits = self.client.blocking().limits(call);
         // An escaped line break takes two bytes.
-        let most = limits.max_lines.map_or(limits.error_threshold_bytes, |lines| 2 * lines);
+        let most = limits.max_lines.map_or(usize::MAX, |lines| 2 * lines).min(limits.error_threshold_bytes);
         limits.skip || measure::size(result) <= most
     }
 }

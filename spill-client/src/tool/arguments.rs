@@ -1,195 +1,157 @@
-//! Reads the explore tool's arguments as models really send them.
+//! Reads the explore tool's arguments as models really send them. Each is applied or refused, never ignored.
+
+use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use spill_proto::{Code, Id, Op, Query, Refusal};
+use spill_proto::{Grep, Id, Operation, Question};
 
+use super::fields::{FIELDS, Field, OPS, Op, is_blank};
 use super::{DEFAULT_MAX_BYTES, REPLY_FRAME_BYTES};
 use crate::Limits;
-use crate::rewrite::clip;
+use crate::host::HOSTS_OWN_ARGUMENT;
+use crate::text::clip;
 
-const NAMES: [&str; 11] = [
-    "id",
-    "op",
-    "pattern",
-    "jq_expr",
-    "slurp",
-    "line_offset",
-    "limit",
-    "context",
-    "depth",
-    "max_bytes",
-    "cursor",
-];
-/// What models write for one of ours. Any other stray name is let by, since some hosts add their own.
-const GUESSES: [(&[&str], &str); 6] = [
-    (&["operation", "action", "mode", "command"], "op"),
-    (&["regex", "regexp", "search", "grep", "ignore_case", "case_insensitive"], "pattern"),
-    (&["jq", "expr", "expression", "filter", "query", "program", "path", "jqExpr"], "jq_expr"),
-    (&["offset", "start", "start_line", "line", "skip", "tail", "lineOffset"], "line_offset"),
-    (&["count", "lines", "end", "end_line", "head", "max_lines", "max_results"], "limit"),
-    (&["context_lines", "before", "after"], "context"),
-];
+/// Pairs of arguments that one call cannot have both of. The second gives way in advice.
+const EXCLUSIVE: [[&str; 2]; 3] = [["lines", "line_offset"], ["group", "invert"], ["group", "context"]];
 
-pub fn parse(arguments: &Value, limits: &Limits) -> Result<(Id, Query), Refusal> {
-    let empty = Map::new();
-    let arguments = Arguments(arguments.as_object().unwrap_or(&empty));
-    arguments.refuse_guesses()?;
-    let id = arguments
-        .text("id")?
-        .ok_or_else(|| bad("`id` is required. Copy it from the [Partial view] notice"))?;
-    let id = id.trim().to_ascii_lowercase().parse().map_err(|problem| {
-        bad(format!("\"{}\" is not an id: {problem}. Copy it from the [Partial view] notice", clip(&id, 60)))
-    })?;
-    let op = arguments.op()?;
-    let limit = arguments.count("limit")?.into_iter().chain(limits.max_lines.map(|lines| lines as u64)).min();
-    let text_room = (limits.threshold_bytes - REPLY_FRAME_BYTES) as u64;
-    let query = Query {
-        op,
-        limit,
-        slurp: arguments.flag("slurp")?,
-        cursor: arguments.text("cursor")?,
-        max_bytes: arguments
-            .count("max_bytes")?
-            .unwrap_or(DEFAULT_MAX_BYTES)
-            .clamp(Query::MIN_BYTES, Query::MAX_BYTES),
-        max_escaped_bytes: text_room,
-        max_image_bytes: match limits.inline_media_bytes {
-            0 => text_room - Query::MIN_BYTES,
-            allowance => allowance.saturating_sub(REPLY_FRAME_BYTES).max(1) as u64,
-        },
-    };
-    Ok((id, query))
+/// The arguments that were given, each in its field's type.
+#[derive(Default)]
+pub struct Arguments(pub BTreeMap<&'static str, Value>);
+
+/// The names and values that the model meant something by.
+pub fn given(call: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    let members = call.as_object().into_iter().flat_map(Map::iter);
+    members.filter(|(name, value)| !is_blank(value) && *name != HOSTS_OWN_ARGUMENT)
 }
 
-fn bad(problem: impl Into<String>) -> Refusal {
-    Code::BadArgument.because(problem)
-}
+impl Arguments {
+    pub fn read(call: &Value) -> Result<Self, String> {
+        let mut arguments = Self::default();
+        for (name, value) in given(call) {
+            let field = Field::named(name).ok_or_else(|| {
+                let all = FIELDS.map(|field| field.name).join(", ");
+                format!("there is no `{}`. The arguments are {all}", clip(name, 40))
+            })?;
+            arguments.0.extend(field.read(value)?.map(|value| (field.name, value)));
+        }
+        Ok(arguments)
+    }
 
-struct Arguments<'a>(&'a Map<String, Value>);
-
-impl Arguments<'_> {
-    fn op(&self) -> Result<Op, Refusal> {
-        let (pattern, jq, line_offset) =
-            (self.text("pattern")?, self.text("jq_expr")?, self.integer("line_offset")?);
-        let small =
-            |name| Ok::<_, Refusal>(self.count(name)?.map(|count| u32::try_from(count).unwrap_or(u32::MAX)));
-        let named = self.text("op")?.map(|op| op.trim().to_ascii_lowercase());
-        // With no op named, an argument that only one op takes says which is meant.
-        let implied = match (&pattern, line_offset, &jq) {
-            (Some(_), ..) => "grep",
-            (_, Some(_), _) => "read",
-            (.., Some(_)) => "jq",
-            _ => "stat",
-        };
-        Ok(match named.as_deref().unwrap_or(implied) {
-            "stat" => Op::Stat,
-            "read" => Op::Read { line_offset: line_offset.unwrap_or(0), jq },
-            "grep" => Op::Grep {
-                pattern: pattern.ok_or_else(|| bad("grep needs `pattern`"))?,
-                context: small("context")?.unwrap_or(0),
-                jq,
+    pub fn question(&self, limits: &Limits) -> Result<(Id, Question), String> {
+        let id = self.id("id")?.ok_or("`id` is required. Copy it from the [Partial view] notice")?;
+        let text_room = (limits.threshold_bytes - REPLY_FRAME_BYTES) as u64;
+        let operation = self.operation()?;
+        let question = Question {
+            jq: self.text("jq_expr").map(Into::into),
+            slurp: self.has("slurp"),
+            lines: self.text("lines").and_then(|range| range.parse().ok()),
+            other: self.id("other")?,
+            places: matches!(
+                operation,
+                Operation::Grep(Grep { group: false, .. }) | Operation::Search { .. }
+            ),
+            limit: self.count("limit"),
+            cursor: self.text("cursor").map(Into::into),
+            max_bytes: self
+                .count("max_bytes")
+                .unwrap_or(DEFAULT_MAX_BYTES)
+                .clamp(Question::MIN_BYTES, Question::MAX_BYTES),
+            max_escaped_bytes: text_room,
+            max_image_bytes: match limits.inline_media_bytes {
+                0 => text_room - Question::MIN_BYTES,
+                allowance => allowance.saturating_sub(REPLY_FRAME_BYTES).max(1) as u64,
             },
-            "schema" => Op::Schema { depth: small("depth")?.unwrap_or(Op::DEFAULT_DEPTH) },
-            "jq" => Op::Jq { program: jq.ok_or_else(|| bad("jq needs `jq_expr`, such as \".[0]\""))? },
-            other => {
-                return Err(bad(format!(
-                    "\"{}\" is no op. Use stat, read, grep, schema or jq",
-                    clip(other, 40)
-                )));
-            }
+            ..Question::new(operation)
+        };
+        Ok((id, question))
+    }
+
+    fn operation(&self) -> Result<Operation, String> {
+        let op = match self.text("op") {
+            Some(name) => Op::named(name).ok_or_else(|| {
+                format!("\"{}\" is no op. Use one of {}", clip(name, 40), OPS.map(|op| op.name).join(", "))
+            })?,
+            None => self.implied_op().ok_or("no op takes all of these arguments")?,
+        };
+        if let Some((_, problem)) = self.misfit(op) {
+            return Err(problem);
+        }
+        if let Some(needed) = self.missing(op) {
+            return Err(format!("{} needs `{needed}`", op.name));
+        }
+        let text = |name| self.text(name).unwrap_or_default().to_owned();
+        let small = |name| u32::try_from(self.count(name).unwrap_or(0)).unwrap_or(u32::MAX);
+        Ok(match op.name {
+            "read" => Operation::Read { line_offset: self.integer("line_offset").unwrap_or(0) },
+            "grep" => Operation::Grep(Grep {
+                pattern: text("pattern"),
+                context: small("context"),
+                invert: self.has("invert"),
+                group: self.has("group"),
+                ..Grep::default()
+            }),
+            "search" => Operation::Search { query: text("query") },
+            "outline" => Operation::Outline { depth: small("depth") },
+            "schema" => Operation::Schema { depth: small("depth") },
+            "diff" => Operation::Diff { exact: self.has("exact") },
+            "jq" => Operation::Jq,
+            _ => Operation::Stat,
         })
     }
 
-    fn refuse_guesses(&self) -> Result<(), Refusal> {
-        for (guesses, meant) in GUESSES {
-            if let Some(guess) = guesses.iter().find(|guess| self.given(guess).is_some()) {
-                let all = NAMES.join(", ");
-                return Err(bad(format!("there is no `{guess}`; use `{meant}`. The arguments are {all}")));
-            }
+    pub fn implied_op(&self) -> Option<&'static Op> {
+        OPS.iter().find(|op| self.missing(op).is_none() && self.misfit(op).is_none())
+    }
+
+    pub fn missing(&self, op: &Op) -> Option<&'static str> {
+        op.needs.filter(|name| !self.has(name))
+    }
+
+    /// An argument that `op` would not apply, and why.
+    pub fn misfit(&self, op: &Op) -> Option<(&'static str, String)> {
+        if let Some(name) = self.0.keys().find(|name| !op.takes(name)) {
+            return Some((name, format!("{} takes no `{name}`", op.name)));
         }
-        Ok(())
-    }
-
-    /// Some hosts make a model fill in every field, which it does with `null`, `""` or `0`.
-    fn given(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).filter(|value| !(value.is_null() || *value == "" || value.as_f64() == Some(0.0)))
-    }
-
-    fn text(&self, name: &str) -> Result<Option<String>, Refusal> {
-        match self.given(name) {
-            None => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text.clone())),
-            Some(Value::Number(number)) => Ok(Some(number.to_string())),
-            Some(_) => Err(bad(format!("`{name}` must be a string"))),
+        if let Some([first, second]) =
+            EXCLUSIVE.into_iter().find(|pair| pair.iter().all(|name| self.has(name)))
+        {
+            return Some((second, format!("`{first}` and `{second}` do not go together")));
         }
-    }
-
-    fn integer(&self, name: &str) -> Result<Option<i64>, Refusal> {
-        let Some(value) = self.given(name) else { return Ok(None) };
-        match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
-            Some(number) if number.fract() == 0.0 => Ok(Some(number as i64).filter(|&number| number != 0)),
-            _ => Err(bad(format!("`{name}` must be a whole number"))),
+        let program = self.text("jq_expr");
+        if self.has("slurp") && program.is_none() {
+            return Some(("slurp", "`slurp` is for a `jq_expr`".into()));
         }
+        let uses_other =
+            op.needs == Some("other") || program.is_some_and(|program| program.contains("$other"));
+        (self.has("other") && !uses_other)
+            .then(|| ("other", "`other` is for diff, or for a `jq_expr` that uses $other".into()))
     }
 
-    fn count(&self, name: &str) -> Result<Option<u64>, Refusal> {
-        let unsigned =
-            |number| u64::try_from(number).map_err(|_| bad(format!("`{name}` must not be negative")));
-        self.integer(name)?.map(unsigned).transpose()
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
-    fn flag(&self, name: &str) -> Result<bool, Refusal> {
-        let Some(value) = self.given(name) else { return Ok(false) };
-        match value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase).as_str() {
-            "true" | "1" => Ok(true),
-            "false" | "0" => Ok(false),
-            _ => Err(bad(format!("`{name}` must be true or false"))),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-    use spill_proto::Policy;
-
-    use super::*;
-    use crate::rules::Rules;
-
-    fn query(mut arguments: Value) -> Result<Query, String> {
-        arguments["id"] = " AAAAAAAAAAAAAAAAAAAA ".into();
-        let limits = Rules::new(Policy::default()).limits(Default::default());
-        parse(&arguments, &limits).map(|(_, query)| query).map_err(|refusal| refusal.to_string())
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str()
     }
 
-    #[test]
-    fn numbers_may_be_strings_and_blanks_are_absent() {
-        let arguments = json!({"op": "read", "line_offset": "-10", "limit": 2.0, "jq_expr": "", "cursor": null, "max_bytes": 0});
-        let query = query(arguments).unwrap();
-        assert_eq!(query.op, Op::Read { line_offset: -10, jq: None });
-        assert_eq!((query.limit, query.cursor, query.max_bytes), (Some(2), None, 7500));
+    pub fn integer(&self, name: &str) -> Option<i64> {
+        self.0.get(name)?.as_i64()
     }
 
-    #[test]
-    fn a_missing_op_follows_from_the_arguments() {
-        assert_eq!(query(json!({"wait_for_previous": true})).unwrap().op, Op::Stat);
-        assert_eq!(
-            query(json!({"pattern": 404})).unwrap().op,
-            Op::Grep { pattern: "404".into(), context: 0, jq: None }
-        );
+    fn count(&self, name: &str) -> Option<u64> {
+        self.0.get(name)?.as_u64()
     }
 
-    #[test]
-    fn a_mistake_is_named() {
-        for (arguments, complaint) in [
-            (json!({"op": "read", "offset": 5}), "bad_argument: there is no `offset`; use `line_offset`"),
-            (json!({"op": "read", "limit": -1}), "bad_argument: `limit` must not be negative"),
-            (json!({"op": "read", "limit": "NaN"}), "bad_argument: `limit` must be a whole number"),
-            (json!({"op": "grep"}), "bad_argument: grep needs `pattern`"),
-            (json!({"op": "sed"}), "bad_argument: \"sed\" is no op"),
-        ] {
-            let error = query(arguments).unwrap_err();
-            assert!(error.starts_with(complaint), "{error}");
-        }
+    fn id(&self, name: &str) -> Result<Option<Id>, String> {
+        let parse = |text: &str| {
+            text.trim().to_ascii_lowercase().parse().map_err(|problem| {
+                format!(
+                    "\"{}\" is not an id: {problem}. Copy `{name}` from a [Partial view] notice",
+                    clip(text, 60)
+                )
+            })
+        };
+        self.text(name).map(parse).transpose()
     }
 }

@@ -10,6 +10,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use spill_proto::{Policy, State};
 
+use super::preview::Preview;
 use super::*;
 use crate::rules::Rules;
 
@@ -32,21 +33,13 @@ struct Shelved {
 #[derive(Default)]
 struct Shelf {
     results: Mutex<Vec<Shelved>>,
-    full: bool,
+    refuses: Option<Code>,
 }
 
 impl Store for Shelf {
-    fn tool_name(&self) -> &str {
-        "an_explore_tool_with_as_long_a_name_as_the_protocol_allows_it_64"
-    }
-
-    fn url_bytes(&self) -> usize {
-        80
-    }
-
     fn put(&self, label: Label, bytes: &[u8], recipe: &[u8]) -> Result<Info> {
-        if self.full {
-            return Err(Code::Full.because("\"".repeat(999)).into());
+        if let Some(code) = self.refuses {
+            return Err(code.because("\"".repeat(999)).into());
         }
         let mut results = self.results.lock().unwrap();
         let id = Id::new(results.len() as u128, &"n".repeat(Id::MAX_NODE_LEN)).unwrap();
@@ -64,6 +57,28 @@ impl Store for Shelf {
         Ok(info)
     }
 
+    fn put_ends(&self, _: Label, _: &[u8]) -> Result<Info> {
+        Shelf::default().put(Label::default(), b"ends", &[])
+    }
+
+    /// It shows the ends too, and takes all of its budget. Some first calls are very long.
+    fn preview(&self, id: Id, size: u64, budget: usize) -> Option<Preview> {
+        let results = self.results.lock().unwrap();
+        let result =
+            results.iter().find(|result| result.info.id == id).filter(|_| !size.is_multiple_of(7))?;
+        let mut text = Preview::of_ends(&result.bytes, None, budget).text;
+        text += &"~".repeat(budget - crate::text::cost(&text));
+        Some(Preview {
+            text,
+            format: Some(Format::Text),
+            kind: Some("document".into()),
+            lines: Some(size),
+            first_call: Some(format!(r#""op":"jq","jq_expr":"{}""#, ".a".repeat(size as usize % 400))),
+        })
+    }
+
+    fn count_saving(&self, _: &str, _: u64, _: u64) {}
+
     fn all_present(&self, _: &[Id]) -> Result<bool> {
         Ok(true)
     }
@@ -73,7 +88,10 @@ impl Store for Shelf {
 
 impl Shelf {
     fn rewrite(&self, limits: Limits, outcome: Outcome, json: &[u8]) -> Option<Rewritten> {
-        rewrite(self, "tool", limits, outcome, &Node::parse(json).unwrap(), &mut Vec::new())
+        let explorer =
+            Explorer { name: "n".repeat(90), page_bytes: limits.threshold_bytes, page_lines: None };
+        let rewrite = Rewrite { store: self, call: ToolCall::default(), limits, explorer };
+        rewrite.run(outcome, &Node::parse(json).unwrap(), &mut Vec::new())
     }
 
     fn original(&self) -> Vec<u8> {
@@ -85,7 +103,7 @@ impl Shelf {
 }
 
 fn defaults() -> Limits {
-    Rules::new(Policy::default()).limits(Call::default())
+    Rules::new(Policy::default()).limits(ToolCall::default())
 }
 
 fn limits() -> impl Strategy<Value = Limits> {
@@ -116,6 +134,11 @@ fn counted(json: &str, limits: &Limits) -> usize {
     json.len() - (limits.inline_media_bytes - left)
 }
 
+fn without_structured(mut result: Value) -> Value {
+    result.as_object_mut().unwrap().remove("structuredContent");
+    result
+}
+
 proptest! {
     #![proptest_config(seeded(1500))]
 
@@ -129,6 +152,13 @@ proptest! {
         prop_assert!(counted(&json, &limits) > limits.threshold_bytes);
         prop_assert!(counted(&rewritten.json, &limits) <= limits.threshold_bytes, "{}", rewritten.json);
         let shown: Value = serde_json::from_str(&rewritten.json).unwrap();
+        if rewritten.ids.is_empty() {
+            let repeat = &result["structuredContent"];
+            let mut texts = result["content"].as_array().unwrap().iter().map(|block| &block["text"]);
+            prop_assert!(texts.any(|text| [repeat, &repeat["result"]].contains(&text)), "{repeat}");
+            prop_assert_eq!(shown, without_structured(result));
+            return Ok(());
+        }
         prop_assert!(shown["content"][0]["text"].as_str().unwrap().len() <= limits.preview_bytes + 512);
         prop_assert!(shown.get("structuredContent").is_none() && shown["_meta"]["spill.id"].is_string());
         prop_assert_eq!(&shown["isError"], &result["isError"]);
@@ -136,11 +166,12 @@ proptest! {
     }
 
     #[test]
-    fn a_denial_is_bounded_too(result in arbitrary::result(), limits in limits()) {
-        let shelf = Shelf { full: true, ..Shelf::default() };
+    fn a_denial_is_bounded_too(result in arbitrary::result(), limits in limits(), past_cap: bool) {
+        let shelf = Shelf { refuses: Some(if past_cap { Code::TooLarge } else { Code::Full }), ..Shelf::default() };
         if let Some(denied) = shelf.rewrite(limits, Outcome::Result, result.to_string().as_bytes()) {
             prop_assert!(counted(&denied.json, &limits) <= limits.threshold_bytes, "{}", denied.json);
-            prop_assert_eq!(&serde_json::from_str::<Value>(&denied.json).unwrap()["isError"], true);
+            let shown: Value = serde_json::from_str(&denied.json).unwrap();
+            prop_assert!(shown["isError"] == true || shown == without_structured(result));
         }
     }
 
