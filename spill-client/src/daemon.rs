@@ -44,7 +44,7 @@ impl Daemon {
     }
 
     /// With a `launcher`, a user's daemon that is missing or older than this crate is started by it.
-    pub(crate) fn connect(&self, launcher: Option<Launcher>) -> Result<Connection> {
+    pub(crate) fn connect(&self, launcher: Option<&Launcher>) -> Result<Connection> {
         let mut opened = Connection::open(&self.socket);
         if let Some(launcher) = launcher.filter(|_| self.kind == DaemonKind::User) {
             match opened {
@@ -73,16 +73,16 @@ fn release(version: &str) -> Vec<u64> {
 }
 
 /// How a client starts the user's own daemon.
-pub(crate) struct Launcher<'a> {
-    pub program: &'a Path,
+pub(crate) struct Launcher {
+    pub program: PathBuf,
     /// A server's credentials are for that server. A command's are the user's, and an archive may need them.
     pub in_server: bool,
 }
 
-impl Launcher<'_> {
+impl Launcher {
     /// The process that we wait for only launches the daemon. It exits once one is listening.
     fn start(&self) -> Result<()> {
-        let mut command = Command::new(self.program);
+        let mut command = Command::new(&self.program);
         command.arg0("spilld").arg("--on-demand").stdin(Stdio::null()).stdout(Stdio::null());
         if self.in_server {
             let names = std::env::vars_os().map(|(name, _)| name);

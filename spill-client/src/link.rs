@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use spill_config::{Config, DaemonChoice, Spill, Unknown, UserPaths};
 use spill_proto::{Policy, Settings};
 
+use crate::daemon::Launcher;
 use crate::pool::Pool;
 use crate::rules::Rules;
 use crate::{Daemon, DaemonKind, Limits, Result, ToolCall};
@@ -48,7 +49,8 @@ impl Link {
             Err(error) => return Err(error),
         };
         let daemon = Daemon::choose(socket, config.daemon)?;
-        let pool = Arc::new(Pool::new(daemon, program, policy.over(&config.policy)));
+        let launcher = program.map(|program| Launcher { program, in_server: !short_lived });
+        let pool = Arc::new(Pool::new(daemon, launcher, policy, &config.policy));
         if !short_lived {
             pool.follow_settings()?;
         }

@@ -1,7 +1,5 @@
 //! What all handles of a client share: connections, reconnecting, and the daemon's latest settings.
 
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 use std::thread;
 use std::time::Duration;
@@ -11,7 +9,7 @@ use spill_proto::{Policy, Reply, Request, Settings};
 use crate::connection::{Cancel, Connection};
 use crate::daemon::Launcher;
 use crate::rules::Rules;
-use crate::{Daemon, Error, Result, lock};
+use crate::{Daemon, DaemonKind, Error, Result, lock};
 
 const MAX_IDLE: usize = 4;
 /// The pauses before each further attempt, in milliseconds. They outlast a restart of the daemon.
@@ -20,13 +18,12 @@ const WATCH_RETRY: Duration = Duration::from_millis(500);
 
 pub(crate) struct Pool {
     pub daemon: Daemon,
-    program: Option<PathBuf>,
+    launcher: Option<Launcher>,
+    /// What is laid over the daemon's.
     own_policy: Policy,
     idle: Mutex<Vec<Connection>>,
     known: RwLock<Known>,
     watcher: Cancel,
-    /// Whether it follows the settings, as the client of a server does.
-    long_lived: AtomicBool,
 }
 
 pub(crate) struct Known {
@@ -36,17 +33,12 @@ pub(crate) struct Known {
 }
 
 impl Pool {
-    pub fn new(daemon: Daemon, program: Option<PathBuf>, own_policy: Policy) -> Self {
-        let known = RwLock::new(Known { settings: None, rules: Rules::new(own_policy.clone()) });
-        Self {
-            daemon,
-            program,
-            own_policy,
-            idle: Mutex::default(),
-            known,
-            watcher: Cancel::default(),
-            long_lived: false.into(),
-        }
+    pub fn new(daemon: Daemon, launcher: Option<Launcher>, chosen: Policy, from_file: &Policy) -> Self {
+        let with_file = chosen.clone().over(from_file);
+        let known = RwLock::new(Known { settings: None, rules: Rules::new(with_file.clone()) });
+        // The user's own daemon follows the same file, so its reading is newer than ours.
+        let own_policy = if daemon.kind == DaemonKind::User { chosen } else { with_file };
+        Self { daemon, launcher, own_policy, idle: Mutex::default(), known, watcher: Cancel::default() }
     }
 
     pub fn known<T>(&self, read: impl FnOnce(&Known) -> T) -> T {
@@ -66,7 +58,7 @@ impl Pool {
                 Err(Error::Lost(_)) => true,
                 // One that was never there is not restarting.
                 Err(Error::NoDaemon { .. }) => {
-                    self.program.is_some() && self.daemon.kind == crate::DaemonKind::User
+                    self.launcher.is_some() && self.daemon.kind == DaemonKind::User
                         || self.known(|known| known.settings.is_some())
                 }
                 _ => false,
@@ -93,9 +85,7 @@ impl Pool {
     }
 
     fn connect(&self, may_start: bool) -> Result<Connection> {
-        let in_server = self.long_lived.load(Ordering::Relaxed);
-        let program = self.program.as_deref().filter(|_| may_start);
-        let mut connection = self.daemon.connect(program.map(|program| Launcher { program, in_server }))?;
+        let mut connection = self.daemon.connect(self.launcher.as_ref().filter(|_| may_start))?;
         let Reply::Settings(settings) = connection.ask(&Request::Settings)? else {
             return Err(Error::unexpected_reply());
         };
@@ -107,7 +97,6 @@ impl Pool {
 
     /// Keeps the settings current from a thread, so that checking a small result never calls the daemon.
     pub fn follow_settings(self: &Arc<Self>) -> Result<()> {
-        self.long_lived.store(true, Ordering::Relaxed);
         let pool = Arc::downgrade(self);
         let cancel = self.watcher.clone();
         thread::Builder::new().name("spill-settings".into()).spawn(move || watch(&pool, &cancel))?;

@@ -21,6 +21,7 @@ const USUAL_STACK_BYTES: u64 = 8 << 20;
 
 pub fn ensure_running(args: &Args) -> Result<()> {
     shed_limits();
+    crate::sys::unblock_signals();
     let socket = args.socket()?;
     let began = Instant::now();
     let mut pause = Duration::from_millis(2);

@@ -49,6 +49,12 @@ pub fn close_inherited_descriptors() -> io::Result<()> {
     Ok(())
 }
 
+/// A process inherits the signals that its starter blocked, and could then not be told to stop.
+pub fn unblock_signals() {
+    // SAFETY: zeros are the empty set, which the call only reads.
+    unsafe { libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()) };
+}
+
 /// Raises the limit on descriptors to `wanted`, or as far as it goes.
 pub fn raise_descriptor_limit(wanted: u64) {
     let maximum = getrlimit(Resource::Nofile).maximum;

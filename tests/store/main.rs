@@ -9,6 +9,7 @@ mod format;
 mod lifetimes;
 mod on_demand;
 mod ownership;
+mod protocol_1;
 mod quota;
 mod scale;
 mod start_up;
@@ -23,6 +24,7 @@ use std::path::Path;
 
 use calls::{as_user, put, read, refusal};
 use spill_client::{Code, Error};
+use support::scaled;
 
 const ALICE: u32 = 60_001;
 const BOB: u32 = 60_002;
@@ -54,11 +56,6 @@ impl Random {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % bound
     }
-}
-
-/// A number from the environment, for the long runs.
-fn scaled(variable: &str, default: usize) -> usize {
-    std::env::var(variable).map_or(default, |number| number.parse().unwrap())
 }
 
 fn names_in(folder: &Path) -> Vec<String> {

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
-use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use rustix::process::Signal;
 use spill_client::blocking::Client;
 use spill_client::{Code, Error, Label};
 
-use crate::support::{Daemon, MIB, cannot_run, eventually, require_root};
+use crate::support::{Daemon, MIB, SmallDisk, eventually, require_root};
 use crate::wire::Wire;
 use crate::{ALICE, BOB, Random, as_user, assert_says, code, names_in, noise, put, read, refusal};
 
@@ -174,23 +173,13 @@ fn a_flood_takes_neither_another_users_share_nor_their_way_in() {
 
 #[test]
 fn a_full_filesystem_is_a_clear_refusal_and_passes() {
-    if !Command::new("unshare").args(["-Urm", "true"]).status().is_ok_and(|status| status.success()) {
-        return cannot_run("`unshare` and user namespaces");
-    }
-    let mut daemon = Daemon::prepare("min_free_mib = 1");
-    let (plain, disk) = (daemon.command(), daemon.path().join("disk"));
-    fs::create_dir(&disk).unwrap();
-    daemon.configure(&format!("min_free_mib = 1\ndir = \"{}/store\"", disk.display()));
-    let mut command = Command::new("unshare");
-    command.args(["-Urm", "sh", "-ec", r#"mount -t tmpfs -o size=8m small "$0"; exec "$@""#]).arg(&disk);
-    command.arg(plain.get_program()).args(plain.get_args());
-    daemon.restart_with(command);
+    let Some(disk) = SmallDisk::mount(8) else { return };
+    let daemon = Daemon::start(&format!("min_free_mib = 1\ndir = {:?}", disk.path.join("store")));
     let client = daemon.client();
     let small = put(&client, b"stored before");
     let (pipe, pending) = client.create_raw(Label::default()).unwrap();
 
-    let filler = format!("/proc/{}/root{}/filler", daemon.pid(), disk.display());
-    assert!(fs::write(&filler, noise(1, 9 * MIB)).is_err());
+    disk.fill();
     let refused = refusal(client.put(Label::default(), &noise(2, MIB)));
     assert_eq!(refused.code, Code::Full);
     assert_says(refused, "disk");
@@ -198,9 +187,9 @@ fn a_full_filesystem_is_a_clear_refusal_and_passes() {
     assert_says(pending.finish().unwrap_err(), "disk");
     assert_eq!(read(&client, small).unwrap(), b"stored before");
 
-    fs::remove_file(&filler).unwrap();
+    disk.free();
     for seed in 0..10 {
         assert_eq!(read(&client, put(&client, noise(seed, 2 * MIB))).unwrap(), noise(seed, 2 * MIB));
     }
-    fs::write(&filler, noise(1, MIB)).expect("`min_free_mib` is left free");
+    fs::write(disk.path.join("other"), noise(1, MIB)).expect("`min_free_mib` is left free");
 }

@@ -50,12 +50,16 @@ impl Wire {
     }
 
     /// `None` if the daemon has closed the connection.
-    pub fn reply(&self) -> Option<Reply> {
+    pub fn packet(&self) -> Option<Vec<u8>> {
         let mut packet = vec![0; frame::MAX_PACKET];
         match net::recv(&self.0, &mut packet, RecvFlags::empty()) {
             Ok((0, _)) | Err(rustix::io::Errno::CONNRESET) => None,
-            received => frame::Decoder::new(frame::MAX_REPLY).push(&packet[..received.unwrap().0]).unwrap(),
+            received => Some(packet[..received.unwrap().0].into()),
         }
+    }
+
+    pub fn reply(&self) -> Option<Reply> {
+        frame::Decoder::new(frame::MAX_REPLY).push(&self.packet()?).unwrap()
     }
 
     pub fn ask(&self, request: &Request) -> Option<Reply> {

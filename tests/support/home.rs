@@ -1,8 +1,10 @@
 use std::ffi::OsStr;
 use std::io::Write;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use spill_client::{Builder, blocking};
 use spill_config::UserPaths;
 use tempfile::TempDir;
@@ -22,7 +24,11 @@ impl Home {
 
     /// `keys` go under `[spill]` in the config file, and may go on with other tables.
     pub fn with(keys: &str) -> Self {
-        let dir = tempfile::tempdir().unwrap();
+        Self::inside(&std::env::temp_dir(), keys)
+    }
+
+    pub fn inside(folder: &Path, keys: &str) -> Self {
+        let dir = tempfile::tempdir_in(folder).unwrap();
         let home = Self { paths: UserPaths::under(dir.path()), dir };
         home.configure(keys);
         home
@@ -86,6 +92,14 @@ impl Home {
 
     pub fn cat(&self, id: &str) -> Vec<u8> {
         self.run(&["cat", id], b"")
+    }
+
+    /// Sends a signal to this home's daemon, if one answers, and returns a handle on it.
+    pub fn signal_daemon(&self, signal: Signal) -> Option<OwnedFd> {
+        let client = Builder::new().socket(&self.paths.socket).short_lived(true).build().unwrap();
+        let pid = Pid::from_raw(client.status().ok()?.pid as i32)?;
+        let daemon = pidfd_open(pid, PidfdFlags::empty()).ok()?;
+        pidfd_send_signal(&daemon, signal).ok().map(|()| daemon)
     }
 
     /// A library client of this home's daemon, which is started if need be.

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
 mod daemon;
+mod disk;
 mod guest;
 mod home;
 mod mcp;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
+pub use disk::SmallDisk;
 pub use guest::run_in_guest;
 pub use home::Home;
 pub use mcp::{McpClient, Peer, Wrapped, id_of, text_of, text_result};
@@ -62,6 +64,11 @@ pub fn example(name: &str) -> PathBuf {
     let path = std::path::Path::new(SPILL).with_file_name("examples").join(name);
     assert!(path.is_file(), "{} is missing: run `cargo build --examples`", path.display());
     path
+}
+
+/// A number from the environment, for the long runs.
+pub fn scaled(variable: &str, default: usize) -> usize {
+    std::env::var(variable).map_or(default, |number| number.parse().unwrap())
 }
 
 /// Polls until `probe` gives a value.

@@ -50,7 +50,7 @@ pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
     Ok(output::exit_code(!matches!(info.state, State::Failed { .. })))
 }
 
-pub fn print(reader: &mut Reader) -> Result<()> {
+fn print(reader: &mut Reader) -> Result<()> {
     let mut progress = Progress::new(Some(reader.info.size), &io::stdout());
     each_chunk(reader, |chunk| {
         progress.advance(chunk.len() as u64);

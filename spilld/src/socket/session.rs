@@ -171,7 +171,10 @@ impl Session {
             }
             Request::CheckSize { size } => {
                 daemon.reload_if_changed().await;
-                store.check_size(size).map(|()| Reply::Done)?
+                store
+                    .check_size(size)
+                    .inspect_err(|refusal| self.log_refused(size, refusal))
+                    .map(|()| Reply::Done)?
             }
             Request::Settings => Reply::Settings(daemon.settings().for_clients()),
             Request::Status => Reply::Status(daemon.status(self.uid)),
@@ -219,9 +222,13 @@ impl Session {
                 self.keep_alive(caller, snapshot.record.id);
                 self.daemon.workers.warm(self.uid);
             }
-            Err(refusal) => tracing::info!(uid = self.uid, size = sizes[0], "refused a result: {refusal}"),
+            Err(refusal) => self.log_refused(sizes[0], refusal),
         }
         Ok(stored)
+    }
+
+    fn log_refused(&self, size: u64, refusal: &Refusal) {
+        tracing::info!(uid = self.uid, size, "refused a result: {refusal}");
     }
 
     async fn explore(&self, caller: &Caller, id: Id, question: Question) -> Result<Reply, Refusal> {
