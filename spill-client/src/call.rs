@@ -35,9 +35,8 @@ impl<'a> From<Call<'a>> for ToolCall<'a> {
 }
 
 /// A [`ToolCall`] that can outlive its request, and move to another thread.
-#[cfg(feature = "tokio")]
 #[derive(Default)]
-pub(crate) struct OwnedCall {
+pub struct OwnedCall {
     pub tool: String,
     pub host: Option<String>,
     pub meta: Vec<u8>,
@@ -45,7 +44,6 @@ pub(crate) struct OwnedCall {
     pub room: Option<usize>,
 }
 
-#[cfg(feature = "tokio")]
 impl OwnedCall {
     pub fn new(ToolCall { tool, host, meta, arguments, room }: ToolCall) -> Self {
         Self {

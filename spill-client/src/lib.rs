@@ -61,7 +61,7 @@ mod writer;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::Builder;
-pub use call::{Call, ToolCall};
+pub use call::{Call, OwnedCall, ToolCall};
 pub use caller::{bearer_token, http_caller};
 #[cfg(feature = "tokio")]
 pub use client::Client;

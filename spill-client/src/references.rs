@@ -5,7 +5,8 @@ use spill_proto::{Code, Id, Op, Query, Refusal, State};
 
 use crate::blocking::Client;
 use crate::raw::{self, Node};
-use crate::rewrite::{Encoding, clip};
+use crate::rewrite::Encoding;
+use crate::text::clip;
 use crate::{Error, Result};
 
 /// What one call's references may come to in all.
@@ -15,26 +16,30 @@ impl Client {
     /// Takes a call's arguments as JSON, and the tool's input schema if it is known. `None` means that no
     /// argument is a reference. On an error the tool must not run.
     pub fn expand_references(&self, arguments: &[u8], schema: &Value) -> Result<Option<Vec<u8>>, Refusal> {
-        self.expand_within(arguments, arguments, schema)
+        Node::parse(arguments).map_or(Ok(None), |node| self.expand_within(arguments, &node, schema))
     }
 
     /// [`Self::expand_references`] for a whole `tools/call` request, which saves a copy of the content.
     pub fn expand_request(&self, request: &Node, schema: &Value) -> Result<Option<Vec<u8>>, Refusal> {
         let arguments = request.at(&["params", "arguments"]);
-        arguments.map_or(Ok(None), |arguments| self.expand_within(request.raw, arguments.raw, schema))
+        arguments.map_or(Ok(None), |arguments| self.expand_within(request.raw, &arguments, schema))
     }
 
     /// `arguments` is a slice of `message`.
     fn expand_within(
         &self,
         message: &[u8],
-        arguments: &[u8],
+        arguments: &Node,
         schema: &Value,
     ) -> Result<Option<Vec<u8>>, Refusal> {
-        let Some(node) = Node::parse(arguments) else { return Ok(None) };
-        let (mut out, mut copied, mut room) = (Vec::new(), 0, MAX_BYTES);
-        for argument in node.members().unwrap_or_default() {
-            let Some(reference) = reference_in(argument) else { continue };
+        let mut references = Vec::new();
+        arguments.for_each_member(|argument| {
+            references.extend(reference_in(argument).map(|reference| (argument.clone(), reference)));
+        });
+        let mut out = Vec::new();
+        let mut copied = 0;
+        let mut room = MAX_BYTES;
+        for (argument, reference) in references {
             let (name, span) = (argument.key().unwrap_or_default(), raw::span_of(message, argument.raw));
             out.extend_from_slice(&message[copied..span.start]);
             let (before, wants) = (out.len(), Wants::of(&schema["properties"][&*name], schema));

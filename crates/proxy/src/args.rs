@@ -5,8 +5,6 @@ use spill_client::{Builder, OnError, Policy, ToolRule};
 
 use super::http::HttpArgs;
 
-pub const DEFAULT_MESSAGE_LIMIT: u64 = 512 << 20;
-
 /// Give any MCP server spilling and the explore tool
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -31,7 +29,7 @@ pub struct Args {
     /// Count images and audio toward the threshold
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     spill_media: Option<bool>,
-    /// What the model gets when a result cannot be stored [default: deny]
+    /// What the model gets when a result cannot be stored [default: warn for a client with its own cap, else deny]
     #[arg(long, value_name = "ACTION")]
     on_error: Option<OnErrorFlag>,
     /// Never spill the results of these tools
@@ -43,6 +41,9 @@ pub struct Args {
     /// Name of the added tool [default: spill_explore]
     #[arg(long, value_name = "NAME")]
     tool_name: Option<String>,
+    /// List no explore tool, and have stubs name the one of this MCP server, which runs `spill mcp`
+    #[arg(long, value_name = "SERVER", conflicts_with = "listen")]
+    explore_via: Option<String>,
     /// Fail a message larger than this [default: 512, or 8 times max_file_mib if that is raised]
     #[arg(long, value_name = "MIB")]
     max_message_mib: Option<u32>,
@@ -81,14 +82,11 @@ impl Args {
             }),
             tools: self.skip.iter().map(skip).collect(),
         });
+        let builder = self.explore_via.iter().fold(builder, Builder::explore_via);
         self.tool_name.iter().fold(builder, Builder::tool_name)
     }
 
-    /// A payload may come twice in one result, and escapes make it longer still.
-    pub(super) fn max_message_bytes(&self, max_file_bytes: u64) -> usize {
-        let set = self.max_message_mib.filter(|&mib| mib > 0).map(|mib| u64::from(mib) << 20);
-        let is_raised = max_file_bytes > DEFAULT_MESSAGE_LIMIT / 2;
-        let unset = if is_raised { 8 * max_file_bytes } else { DEFAULT_MESSAGE_LIMIT };
-        usize::try_from(set.unwrap_or(unset)).unwrap_or(usize::MAX)
+    pub(super) fn max_message_bytes(&self) -> Option<usize> {
+        self.max_message_mib.filter(|&mib| mib > 0).map(|mib| (mib as usize).saturating_mul(1 << 20))
     }
 }

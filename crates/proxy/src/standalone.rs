@@ -1,10 +1,9 @@
 //! What `spill mcp` answers, apart from calls of the explore tool. It has no server behind it to ask.
 
 use serde_json::{Value, json};
-use spill_client::raw::Node;
 use spill_client::tool;
 
-use crate::jsonrpc::RequestId;
+use crate::message::{Message, RequestId};
 
 const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
@@ -12,9 +11,8 @@ const UNSUPPORTED_REVISION: i32 = -32022;
 /// Newest first. All but the first begin with a handshake.
 const REVISIONS: [&str; 5] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
-pub fn answer(id: &RequestId, request: &Node, tool_name: &str) -> Vec<u8> {
-    let named = request.at(&["params", "_meta", "io.modelcontextprotocol/protocolVersion"]);
-    let revision = named.and_then(|revision| revision.text());
+pub fn answer(id: &RequestId, request: &Message, tool_name: &str) -> Vec<u8> {
+    let revision = request.revision().and_then(|revision| revision.text());
     if let Some(requested) = revision.as_deref().filter(|revision| !REVISIONS.contains(revision)) {
         let data = json!({ "requested": requested, "supported": REVISIONS });
         let error =
@@ -23,7 +21,7 @@ pub fn answer(id: &RequestId, request: &Node, tool_name: &str) -> Vec<u8> {
     }
     let server = json!({ "name": "spill", "version": env!("CARGO_PKG_VERSION") });
     let capabilities = json!({ "tools": {} });
-    let mut result = match &*request.text_of("method").unwrap_or_default() {
+    let mut result = match &*request.node().text_of("method").unwrap_or_default() {
         "initialize" => {
             json!({ "protocolVersion": agreed_revision(request), "capabilities": capabilities, "serverInfo": server })
         }
@@ -43,8 +41,8 @@ pub fn answer(id: &RequestId, request: &Node, tool_name: &str) -> Vec<u8> {
 }
 
 /// The one that the client asks for, or else our newest with a handshake.
-fn agreed_revision(initialize: &Node) -> &'static str {
-    let asked = initialize.at(&["params", "protocolVersion"]);
+fn agreed_revision(initialize: &Message) -> &'static str {
+    let asked = initialize.node().at(&["params", "protocolVersion"]);
     let is_asked = |revision: &&&str| asked.as_ref().is_some_and(|asked| asked.is(revision));
     REVISIONS[1..].iter().find(is_asked).unwrap_or(&REVISIONS[1])
 }

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 
 use crate::blocking::Client;
 use crate::raw::{self, Node};
-use crate::{Call, tool};
+use crate::{Call, Outcome, ToolCall, host, tool};
 
 pub struct Catalog {
     pub client: Client,
     pub tools: HashMap<String, Tool>,
+    gave_empty_cursor: bool,
 }
 
 pub struct Tool {
@@ -17,38 +18,61 @@ pub struct Tool {
     pub feeds_a_view: bool,
     /// It is the explore tool of another spill, behind us.
     pub explores: bool,
+    /// The size that it asks its results to be allowed.
+    pub room: Option<usize>,
     pub input_schema: Vec<u8>,
 }
 
 impl Catalog {
     pub fn new(client: Client) -> Self {
-        Self { client, tools: HashMap::new() }
+        Self { client, tools: HashMap::new(), gave_empty_cursor: false }
     }
 
-    pub fn edit_page(&mut self, result: &Node, first_page: bool) -> Option<Vec<u8>> {
-        let listed = result.get("tools")?.items()?;
+    /// An empty cursor is a valid one. But some clients send it for none, so it counts only if the server gave it.
+    pub fn is_first_page(&self, cursor: Option<&str>) -> bool {
+        cursor.is_none_or(|cursor| cursor.is_empty() && !self.gave_empty_cursor)
+    }
+
+    pub fn edit_page(&mut self, host: Option<&str>, result: &Node, first_page: bool) -> Option<Vec<u8>> {
+        let listed = result.get("tools").filter(|tools| tools.is_array())?;
+        let next_cursor = result.get("nextCursor").filter(|cursor| cursor.raw != b"null");
+        self.gave_empty_cursor |= next_cursor.is_some_and(|cursor| cursor.is(""));
         let name_before = self.client.tool_name().to_owned();
-        let mut page: Vec<_> = listed.iter().filter_map(|definition| self.learn(definition)).collect();
-        let has_tools =
-            !listed.is_empty() || result.get("nextCursor").is_some_and(|cursor| cursor.raw != b"null");
-        if has_tools && (first_page || self.client.tool_name() != name_before) {
+        let mut has_tools = next_cursor.is_some();
+        let mut page = Vec::new();
+        listed.for_each_item(|definition| {
+            has_tools = true;
+            page.extend(self.learn(host, definition));
+        });
+        if has_tools && self.client.lists_tool() && (first_page || self.client.tool_name() != name_before) {
             page.push(tool::definition(self.client.tool_name()).to_string().into_bytes().into());
         }
         Some(raw::join(b'[', page, b']'))
     }
 
-    /// Returns the definition as it should be listed, if at all.
-    pub fn learn<'a>(&mut self, definition: &Node<'a>) -> Option<Cow<'a, [u8]>> {
+    /// Returns the definition as it should be listed for `host`, if at all.
+    pub fn learn<'a>(&mut self, host: Option<&str>, definition: &Node<'a>) -> Option<Cow<'a, [u8]>> {
         let name = definition.text_of("name").unwrap_or_default();
         let views = [&["_meta", "ui", "resourceUri"][..], &["_meta", "ui/resourceUri"]];
         let feeds_a_view = views.iter().any(|path| definition.at(path).is_some());
-        let explores = definition.text_of("description").is_some_and(|text| text.starts_with(tool::PURPOSE));
+        // If we list no explore tool, another spill's must stay, since its stubs name it.
+        let explores = self.client.lists_tool()
+            && definition.text_of("description").is_some_and(|text| text.starts_with(tool::PURPOSE));
         let input_schema = definition.get("inputSchema").map(|schema| schema.raw.into()).unwrap_or_default();
-        let can_spill = !feeds_a_view && !self.client.limits(Call::new(&name)).skip;
-        self.tools.insert(name.into(), Tool { feeds_a_view, explores, input_schema });
+        let keeps_schema = feeds_a_view || self.client.limits(Call { tool: &name, host }).keeps_output_schema;
+        let room = host::room_asked(definition);
+        self.tools.insert(name.into(), Tool { feeds_a_view, explores, room, input_schema });
         self.client =
             self.client.with_free_tool_name(|name| self.tools.get(name).is_some_and(|tool| !tool.explores));
-        (!explores).then(|| if can_spill { without_output_schema(definition) } else { definition.raw.into() })
+        (!explores)
+            .then(|| if keeps_schema { definition.raw.into() } else { without_output_schema(definition) })
+    }
+
+    /// `call`, with what its tool's definition adds. `None` if this outcome of it never spills.
+    pub fn complete<'c>(&self, call: ToolCall<'c>, outcome: Outcome) -> Option<ToolCall<'c>> {
+        let Some(tool) = self.tools.get(call.tool) else { return Some(call) };
+        let passes = tool.feeds_a_view && outcome == Outcome::Result;
+        (!passes).then_some(ToolCall { room: call.room.or(tool.room), ..call })
     }
 }
 

@@ -1,8 +1,9 @@
 //! What spill remembers about one MCP server: its tools and its tasks. The proxy and the `rmcp` wrapper share it.
 
 mod catalog;
+mod request;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use catalog::Catalog;
 use spill_proto::Caller;
@@ -10,20 +11,28 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::blocking::Client;
 use crate::raw::Node;
-use crate::{Call, Outcome, Recent, Rewritten, lock};
+use crate::{Outcome, OwnedCall, Recent, Rewritten, ToolCall, lock};
 
 /// Stands between one server and all of its callers. Its rewrites block.
 pub struct Gate {
     catalog: Mutex<Catalog>,
     /// By caller and task id.
-    tasks: Mutex<Recent<(Caller, String), Task, 256>>,
+    tasks: Mutex<Recent<(Caller, String), Arc<Task>, 256>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Task {
-    tool: String,
-    /// A digest of its result and what that became, so that every poll gets the same stub.
-    spilled: Option<(u128, Rewritten)>,
+    /// What started it.
+    call: OwnedCall,
+    /// A digest of its result and what that became, so that every poll gets the same stub. It is locked while the
+    /// result is stored, so that polls which come at once store it once.
+    spilled: Mutex<Option<(u128, Rewritten)>>,
+}
+
+impl Task {
+    fn call<'c>(&'c self, host: Option<&'c str>) -> ToolCall<'c> {
+        ToolCall { host, ..self.call.as_call() }
+    }
 }
 
 impl Gate {
@@ -38,12 +47,19 @@ impl Gate {
 
     /// Learns one page of `tools/list`, and returns its `tools` array as the MCP client should see it.
     pub fn edit_tools(&self, result: &Node, first_page: bool) -> Option<Vec<u8>> {
-        lock(&self.catalog).edit_page(result, first_page)
+        lock(&self.catalog).edit_page(None, result, first_page)
+    }
+
+    /// [`Self::edit_tools`] for the MCP client called `host`, which asked for the page with `cursor`.
+    pub fn edit_tools_for(&self, host: Option<&str>, result: &Node, cursor: Option<&str>) -> Option<Vec<u8>> {
+        let mut catalog = lock(&self.catalog);
+        let first_page = catalog.is_first_page(cursor);
+        catalog.edit_page(host, result, first_page)
     }
 
     /// Learns of a tool that has not been listed.
     pub fn learn_tool(&self, definition: &Node) {
-        lock(&self.catalog).learn(definition);
+        lock(&self.catalog).learn(None, definition);
     }
 
     pub fn knows_tool(&self, name: &str) -> bool {
@@ -72,31 +88,45 @@ impl Gate {
     }
 
     /// Whether a reply goes out as it is, where that is plain without looking into it.
-    pub fn surely_passes(&self, call: Call, outcome: Outcome, json: &[u8]) -> bool {
+    pub fn surely_passes<'c>(&self, call: impl Into<ToolCall<'c>>, outcome: Outcome, json: &[u8]) -> bool {
         let catalog = lock(&self.catalog);
-        catalog.client.surely_fits(call, json)
-            || outcome == Outcome::Result
-                && catalog.tools.get(call.tool).is_some_and(|tool| tool.feeds_a_view)
+        catalog.complete(call.into(), outcome).is_none_or(|call| catalog.client.surely_fits(call, json))
+    }
+
+    /// Whether [`Self::rewrite`] has anything to do. It does not block.
+    pub fn exceeds(&self, call: ToolCall, outcome: Outcome, node: &Node) -> bool {
+        let catalog = lock(&self.catalog);
+        catalog.complete(call, outcome).is_some_and(|call| catalog.client.exceeds(call, outcome, node))
     }
 
     /// `None` means that the reply goes out as it is.
-    pub fn rewrite(
+    pub fn rewrite<'c>(
         &self,
         caller: &Caller,
-        call: Call,
+        call: impl Into<ToolCall<'c>>,
         outcome: Outcome,
         node: &Node,
         scratch: &mut Vec<u8>,
     ) -> Option<Rewritten> {
-        if self.surely_passes(call, outcome, node.raw) {
-            return None;
-        }
+        let call = lock(&self.catalog).complete(call.into(), outcome)?;
         self.client(caller.clone()).rewrite_node(call, outcome, node, scratch)
     }
 
-    /// Remembers which tool a task belongs to.
-    pub fn note_task(&self, caller: &Caller, task: &str, tool: &str) {
-        lock(&self.tasks).insert((caller.clone(), task.into()), Task { tool: tool.into(), spilled: None });
+    /// Remembers which call a task belongs to.
+    pub fn note_task<'c>(&self, caller: &Caller, task: &str, call: impl Into<ToolCall<'c>>) {
+        let started = Task { call: OwnedCall::new(call.into()), ..Task::default() };
+        lock(&self.tasks).insert((caller.clone(), task.into()), Arc::new(started));
+    }
+
+    /// [`Self::exceeds`] for the outcome of a task.
+    pub fn task_exceeds(
+        &self,
+        caller: &Caller,
+        (task, host): (&str, Option<&str>),
+        outcome: Outcome,
+        node: &Node,
+    ) -> bool {
+        self.exceeds(self.task(caller, task).call(host), outcome, node)
     }
 
     /// Rewrites the outcome of a task, once for all the times that it is asked for.
@@ -108,18 +138,27 @@ impl Gate {
         node: &Node,
         scratch: &mut Vec<u8>,
     ) -> Option<Rewritten> {
-        let key = (caller.clone(), task.to_owned());
-        let Task { tool, spilled } = lock(&self.tasks).get(&key).cloned().unwrap_or_default();
+        let task = self.task(caller, task);
         let digest = xxh3_128(node.raw);
         let still_stored = |earlier: &Rewritten| {
             !earlier.ids.is_empty()
                 && self.client(caller.clone()).renew(&earlier.ids).is_ok_and(|gone| gone.is_empty())
         };
-        let rewritten = match spilled {
+        let mut spilled = lock(&task.spilled);
+        let rewritten = match spilled.take() {
             Some((seen, earlier)) if seen == digest && still_stored(&earlier) => earlier,
-            _ => self.rewrite(caller, Call { tool: &tool, host }, outcome, node, scratch)?,
+            _ => self.rewrite(caller, task.call(host), outcome, node, scratch)?,
         };
-        lock(&self.tasks).insert(key, Task { tool, spilled: Some((digest, rewritten.clone())) });
+        *spilled = Some((digest, rewritten.clone()));
         Some(rewritten)
+    }
+
+    /// A task that is asked about stays among the recent ones.
+    fn task(&self, caller: &Caller, task: &str) -> Arc<Task> {
+        let key = (caller.clone(), task.to_owned());
+        let mut tasks = lock(&self.tasks);
+        let task = tasks.get(&key).cloned().unwrap_or_default();
+        tasks.insert(key, task.clone());
+        task
     }
 }

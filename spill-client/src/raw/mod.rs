@@ -52,13 +52,34 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Of two members with one key, the last counts, as it does for every MCP client.
+    /// Visits the members of an object, even one that was only measured, in constant memory.
+    pub fn for_each_member(&self, mut visit: impl FnMut(&Self)) {
+        match self.members() {
+            Some(members) => members.iter().for_each(visit),
+            None if self.raw.starts_with(b"{") => outline::stream(self.raw, &mut visit),
+            None => {}
+        }
+    }
+
+    /// One of [`Self::members`], so nothing in an object that was only measured: [`Self::at`] looks there too. Of two
+    /// members with one key, the last counts, as it does for every MCP client.
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.members()?.iter().rfind(|member| member.has_key(key))
     }
 
-    pub fn at(&self, path: &[&str]) -> Option<&Self> {
-        path.iter().try_fold(self, |node, key| node.get(key))
+    /// The value under these keys, at any depth. An object on the way that was only measured is scanned again.
+    pub fn at(&self, path: &[&str]) -> Option<Self> {
+        let Some((key, rest)) = path.split_first() else { return Some(self.clone()) };
+        if self.members().is_some() {
+            return self.get(key)?.at(rest);
+        }
+        let mut found = None;
+        self.for_each_member(|member| {
+            if member.has_key(key) {
+                found = Some(member.clone());
+            }
+        });
+        found?.at(rest)
     }
 
     pub fn has_key(&self, key: &str) -> bool {
@@ -92,7 +113,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn text_of(&self, key: &str) -> Option<Cow<'a, str>> {
-        self.get(key)?.text()
+        self.at(&[key])?.text()
     }
 
     /// `"key":value`.
@@ -175,8 +196,19 @@ mod tests {
         let node = Node::parse(message).unwrap();
         assert!(node.get("id").unwrap().is("2"));
         assert_eq!(node.get("x").map(|x| (x.raw, x.members().is_none())), Some((&br#"{"a":[1]}"#[..], true)));
-        let blocks = node.at(&["result", "content"]).unwrap().items().unwrap();
-        assert_eq!(blocks[0].text_of("text").unwrap(), "cut \u{fffd}");
+        let content = node.at(&["result", "content"]).unwrap();
+        assert_eq!(content.items().unwrap()[0].text_of("text").unwrap(), "cut \u{fffd}");
+    }
+
+    #[test]
+    fn a_path_is_followed_under_any_key_and_to_any_depth() {
+        let crowd = r#""n":1,"#.repeat(outline::MAX_OUTPUT_PARTS + 1);
+        for key in ["anything", "params", "structuredContent"] {
+            let message =
+                format!(r#"{}{{{crowd}"leaf":7}}{}"#, format!(r#"{{"{key}":"#).repeat(20), "}".repeat(20));
+            let path = [&[key; 20][..], &["leaf"]].concat();
+            assert_eq!(Node::parse(message.as_bytes()).unwrap().at(&path).unwrap().raw, b"7");
+        }
     }
 
     #[test]

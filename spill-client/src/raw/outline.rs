@@ -6,9 +6,10 @@ use spill_json::{self as json, Container, Scalar, Visitor};
 
 use super::{Node, is_string};
 
-/// The keys whose values are looked into. Any other container is only measured.
-const OPENED_KEYS: [&str; 14] = [
+/// The keys whose values are looked into at once. Any other container is only measured, until it is asked about.
+const OPENED_KEYS: [&str; 15] = [
     "params",
+    "arguments",
     "result",
     "error",
     "content",
@@ -27,7 +28,7 @@ const OPENED_KEYS: [&str; 14] = [
 const MAX_DEPTH: usize = 8;
 /// Past this many parts, the container that holds them is only measured.
 pub const MAX_NODES: usize = 500_000;
-/// A tool's output with more parts than this is only measured, since their nodes would outweigh the message.
+/// A tool's input or output with more parts than this is only measured, since their nodes would outweigh the message.
 pub const MAX_OUTPUT_PARTS: usize = 1024;
 
 type Visit<'v, 'a> = &'v mut dyn FnMut(&Node<'a>);
@@ -36,9 +37,9 @@ pub fn parse(bytes: &[u8]) -> Option<Node<'_>> {
     Outline::of(bytes, None)
 }
 
-/// Hands over the items of `array` one by one, and keeps none.
-pub fn stream<'a>(array: &'a [u8], visit: Visit<'_, 'a>) {
-    Outline::of(array, Some(visit));
+/// Hands over the items or members of `container` one by one, and keeps none.
+pub fn stream<'a>(container: &'a [u8], visit: Visit<'_, 'a>) {
+    Outline::of(container, Some(visit));
 }
 
 struct Outline<'v, 'a> {
@@ -81,8 +82,8 @@ impl<'v, 'a> Outline<'v, 'a> {
         }
         self.pending.push(node);
         self.nodes += 1;
-        let is_output = || ["content", "structuredContent"].iter().any(|key| is_string(parent.key, key));
-        if self.pending.len() - parent.pending_before > MAX_OUTPUT_PARTS && is_output() {
+        let is_bulk = || is_string(parent.key, "content") || holds_data(parent.key);
+        if self.pending.len() - parent.pending_before > MAX_OUTPUT_PARTS && is_bulk() {
             self.give_up_on(self.open.len() - 1);
         } else if self.nodes > MAX_NODES {
             let holds_most = |open: &Open| self.nodes - open.nodes_before > MAX_NODES / 2;
@@ -98,6 +99,11 @@ impl<'v, 'a> Outline<'v, 'a> {
     }
 }
 
+/// A tool's own data may use our keys too.
+fn holds_data(key: &[u8]) -> bool {
+    is_string(key, "structuredContent") || is_string(key, "arguments")
+}
+
 impl Visitor for Outline<'_, '_> {
     #[inline]
     fn open(&mut self, _: Container, start: usize) {
@@ -105,8 +111,7 @@ impl Visitor for Outline<'_, '_> {
             return self.skipping += 1;
         }
         let key = std::mem::take(&mut self.key);
-        // A tool's own data may use our keys too.
-        let is_data = self.open.last().is_some_and(|parent| is_string(parent.key, "structuredContent"));
+        let is_data = self.open.last().is_some_and(|parent| holds_data(parent.key));
         let wanted = key.is_empty() || OPENED_KEYS.iter().any(|name| is_string(key, name));
         self.skipping = usize::from(is_data || !wanted || self.open.len() >= MAX_DEPTH);
         self.open.push(Open { start, key, pending_before: self.pending.len(), nodes_before: self.nodes });

@@ -24,7 +24,7 @@ use stub::Stub;
 
 use crate::blocking::Client;
 use crate::raw::Node;
-pub(crate) use crate::text::clip;
+use crate::text::clip;
 use crate::tool::Explorer;
 use crate::{Error, Limits, Result, ToolCall, label};
 

@@ -149,7 +149,7 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
                 Ok(CallToolResponse::Complete(result))
             }
             Ok(CallToolResponse::Task(handle)) => {
-                gate.note_task(&asker.caller, &handle.task.task_id, &tool);
+                gate.note_task(&asker.caller, &handle.task.task_id, Call::new(&tool));
                 Ok(CallToolResponse::Task(handle))
             }
             Ok(other) => Ok(other),

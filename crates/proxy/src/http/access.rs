@@ -1,7 +1,5 @@
 //! Who may use `--listen`, and who each request is from.
 
-use std::net::IpAddr;
-
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
@@ -12,8 +10,7 @@ use spill_client::{Caller, bearer_token, http_caller};
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use super::args::{HttpArgs, secret_lines};
-use super::listen::refusal;
-use super::{PROTOCOL_VERSION, SESSION_ID};
+use super::wire::{PROTOCOL_VERSION, SESSION_ID, ip_address, is_loopback, refusal};
 
 pub struct Access {
     /// Comparing digests gives nothing of a token away by its timing.
@@ -67,7 +64,7 @@ impl Access {
         let name = authority.host();
         let named =
             |allowed: &String| allowed.eq_ignore_ascii_case(name) || allowed.eq_ignore_ascii_case(host);
-        is_loopback(name) || address(name).is_some() || self.hosts.iter().any(named)
+        is_loopback(name) || ip_address(name).is_some() || self.hosts.iter().any(named)
     }
 
     fn is_our_origin(&self, origin: &str) -> bool {
@@ -89,14 +86,6 @@ impl Access {
 
 pub fn caller(headers: &HeaderMap) -> Caller {
     http_caller(|name| headers.get(name).map(HeaderValue::as_bytes), None)
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
-}
-
-fn address(host: &str) -> Option<IpAddr> {
-    host.trim_matches(['[', ']']).parse().ok()
 }
 
 fn digest(token: &[u8]) -> [u8; 32] {

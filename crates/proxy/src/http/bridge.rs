@@ -1,62 +1,41 @@
-//! A client on stdio and a server on HTTP. Here we are the HTTP client, so the session is ours to keep.
+//! A client on stdio and a server on HTTP. This file holds the session's headers, and keeps its streams open.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use bytes::Bytes;
-use reqwest::Response;
-use spill_client::raw::Node;
 use tokio::runtime::Handle;
-use tokio::sync::oneshot;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
 
-use super::events::Message;
-use super::upstream::{Events, Upstream};
-use super::{JSON, PROTOCOL_VERSION, SESSION_ID, mirror};
-use crate::jsonrpc::{self, RequestId};
+use super::events;
+use super::mirror;
+use super::upstream::{Reply, Upload, Upstream};
+use super::wire::{self, PROTOCOL_VERSION, SESSION_ID, content_headers};
+use crate::link::{Link, Port};
 use crate::lock;
-use crate::relay::Relay;
+use crate::message::without_byte_order_mark;
+use crate::session::{Event, Outgoing, Pairing, PostId, Progress, Purpose, Source, ToServer};
+use crate::spiller::Proxy;
 use crate::stdio::Front;
 
-/// How long the messages behind a handshake or a notification wait for it.
-const ORDER_PATIENCE: Duration = Duration::from_secs(30);
 const GOODBYE_PATIENCE: Duration = Duration::from_secs(1);
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 const MIN_RETRY: Duration = Duration::from_millis(10);
 /// Attempts in a row to reopen a stream, before giving it up.
 const MAX_RECONNECTS: u32 = 5;
-const INITIALIZED: &[u8] = br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+const OLD_TRANSPORT_HINT: &str = ". It may use the old HTTP+SSE transport, which spill does not speak: see spill setup --undo --server NAME";
 
 struct Bridge {
-    relay: Arc<Relay>,
-    front: Arc<Front>,
+    proxy: Arc<Proxy>,
+    link: Arc<Link>,
     upstream: Upstream,
-    runtime: Handle,
-    state: Mutex<State>,
-    renewing: tokio::sync::Mutex<()>,
-}
-
-#[derive(Default)]
-struct State {
     /// The session id and the revision, once the handshake has given them.
-    session: HeaderMap,
-    /// Kept to open a new session if the server forgets this one.
-    initialize: Option<Bytes>,
-    /// Since 2026-07-28, closing a request's stream is how it is cancelled.
-    closable: HashMap<RequestId, AbortHandle>,
-    standalone_stream: Option<AbortHandle>,
-}
-
-/// One POST.
-struct Exchange {
-    body: Bytes,
-    mirrored: HeaderMap,
-    requests: Vec<RequestId>,
-    is_handshake: bool,
+    session_headers: Mutex<HeaderMap>,
+    listener: Mutex<Option<AbortHandle>>,
 }
 
 /// Where a stream can be picked up again.
@@ -66,184 +45,152 @@ struct Position {
     retry: Option<Duration>,
 }
 
-pub fn run(relay: &Arc<Relay>, upstream: Upstream) -> anyhow::Result<()> {
-    let (front, runtime) = (Front::new(relay)?, Handle::current());
-    let (state, renewing) = Default::default();
-    let bridge = Arc::new(Bridge { relay: relay.clone(), front, upstream, runtime, state, renewing });
-    bridge.front.pump(|message| {
-        if let Some(accepted) = bridge.dispatch(message) {
-            let _ = bridge.runtime.block_on(async { timeout(ORDER_PATIENCE, accepted).await });
-        }
-    });
-    while bridge.front.is_awaited() {
-        std::thread::sleep(Duration::from_millis(10));
+impl Port<ToServer> for UnboundedSender<ToServer> {
+    fn queue(&self, output: ToServer) {
+        let _ = self.send(output);
     }
+}
+
+pub fn run(proxy: &Arc<Proxy>, upstream: Upstream, runtime: &Handle) -> anyhow::Result<()> {
+    let (sender, queue) = mpsc::unbounded_channel();
+    let front = Front::new(proxy, Pairing::Bridge, Arc::new(sender))?;
+    let bridge = Arc::new(Bridge {
+        proxy: proxy.clone(),
+        link: front.link.clone(),
+        upstream,
+        session_headers: Mutex::default(),
+        listener: Mutex::default(),
+    });
+    runtime.spawn(bridge.clone().follow(queue));
+    front.read_client();
+    front.finish(|| false);
     if bridge.headers().contains_key(SESSION_ID) {
         let goodbye = bridge.upstream.send(Method::DELETE, bridge.headers(), Bytes::new());
-        let _ = bridge.runtime.block_on(timeout(GOODBYE_PATIENCE, goodbye));
+        let _ = runtime.block_on(timeout(GOODBYE_PATIENCE, goodbye));
     }
     Ok(())
 }
 
 impl Bridge {
-    /// Starts to send a message. If later ones must not overtake it, returns what ends when they may go.
-    fn dispatch(self: &Arc<Self>, line: &[u8]) -> Option<oneshot::Receiver<()>> {
-        let root = jsonrpc::parse(line).unwrap_or(Node::opaque(line));
-        let is = |method| jsonrpc::has_method(&root, method);
-        if let Some(stream) = jsonrpc::cancelled(&root).and_then(|id| lock(&self.state).closable.remove(&id))
-        {
-            stream.abort();
-            return None;
-        }
-        let (body, mirrored) = (Bytes::copy_from_slice(root.raw), mirror::headers(&root, &self.relay.gate));
-        let exchange =
-            Exchange { body, mirrored, requests: jsonrpc::requests(&root), is_handshake: is("initialize") };
-        let closable = exchange.requests.first().filter(|_| !exchange.mirrored.is_empty()).cloned();
-        let in_order = exchange.is_handshake || exchange.requests.is_empty();
-        let (bridge, opens_stream, (done, ended)) =
-            (self.clone(), is("notifications/initialized"), oneshot::channel());
-        let mut state = lock(&self.state);
-        let task = self.runtime.spawn(async move {
-            bridge.exchange(exchange).await;
-            if opens_stream {
-                bridge.open_standalone_stream();
+    async fn follow(self: Arc<Self>, mut queue: UnboundedReceiver<ToServer>) {
+        let mut exchanges = BTreeMap::<PostId, AbortHandle>::new();
+        let mut sweep_at = 0;
+        while let Some(output) = queue.recv().await {
+            match output {
+                ToServer::Send(outgoing) => {
+                    let headers = self.headers_for(&outgoing);
+                    let post = outgoing.post;
+                    exchanges
+                        .insert(post, tokio::spawn(self.clone().exchange(outgoing, headers)).abort_handle());
+                }
+                ToServer::Abort(post) => exchanges.remove(&post).iter().for_each(AbortHandle::abort),
+                ToServer::UseRevision(revision) => {
+                    lock(&self.session_headers)
+                        .extend(revision.parse().map(|value| (PROTOCOL_VERSION, value)));
+                }
+                ToServer::Close => {}
             }
-            drop(done);
-        });
-        state.closable.retain(|_, stream| !stream.is_finished());
-        state.closable.extend(closable.map(|id| (id, task.abort_handle())));
-        in_order.then_some(ended)
-    }
-
-    async fn exchange(self: &Arc<Self>, exchange: Exchange) {
-        let Err(reason) = self.try_exchange(&exchange).await else { return };
-        tracing::warn!("{reason}");
-        exchange.requests.iter().for_each(|id| self.front.fail(id, &reason));
-    }
-
-    async fn try_exchange(self: &Arc<Self>, exchange: &Exchange) -> Result<(), String> {
-        let response = self.post(exchange).await?;
-        if !response.status().is_success() {
-            return self.relay_refusal(response, exchange).await;
+            if exchanges.len() > sweep_at {
+                exchanges.retain(|_, exchange| !exchange.is_finished());
+                sweep_at = 2 * exchanges.len();
+            }
         }
-        let answered = || !exchange.requests.iter().any(|id| self.front.session.is_pending(id));
+    }
+
+    fn headers_for(&self, outgoing: &Outgoing) -> HeaderMap {
+        if matches!(outgoing.purpose, Purpose::Handshake | Purpose::Renewal) {
+            return content_headers();
+        }
+        let mut headers = self.headers();
+        if outgoing.purpose == Purpose::Sessionless {
+            headers.extend(mirror::headers(&wire::parse(outgoing.bytes.clone()), &self.proxy.gate));
+        }
+        headers
+    }
+
+    async fn exchange(self: Arc<Self>, outgoing: Outgoing, headers: HeaderMap) {
+        let upload = Upload::new();
+        let outcome = upload.timing(&self.link, &outgoing, self.converse(&outgoing, headers, &upload)).await;
+        self.link.handle(Event::Posted(outgoing.post, outcome.unwrap_or_else(Progress::Ended)));
+    }
+
+    /// Sends one post, and relays what comes back for as long as a reply is awaited.
+    async fn converse(
+        self: &Arc<Self>,
+        outgoing: &Outgoing,
+        headers: HeaderMap,
+        upload: &Upload,
+    ) -> Result<Progress, String> {
+        let Outgoing { post, purpose, ref bytes, .. } = *outgoing;
+        let has_session = headers.contains_key(SESSION_ID);
+        let body = bytes.slice_ref(without_byte_order_mark(bytes));
+        let reply = self.upstream.send_watched(Method::POST, headers, body, upload).await?;
+        let mut failure = reply.failure();
+        match reply.status {
+            StatusCode::NOT_FOUND if has_session => return Ok(Progress::SessionLost(failure)),
+            StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED if purpose == Purpose::Handshake => {
+                failure += OLD_TRANSPORT_HINT;
+            }
+            status if status.is_success() => self.note_accepted(outgoing, &reply),
+            _ => {}
+        }
+        let is_awaited = || self.link.look(|session| session.awaits(post));
         let mut position = Position::default();
-        let mut outcome = self.relay_stream(response, &mut position, exchange.is_handshake, answered).await;
+        let mut outcome = self.relay(reply, Some(post), &mut position, is_awaited).await;
         let mut fruitless = 0;
-        while !answered() && position.last_event.is_some() && fruitless < MAX_RECONNECTS {
+        while is_awaited() && position.last_event.is_some() && fruitless < MAX_RECONNECTS {
             sleep(position.retry.unwrap_or(DEFAULT_RETRY)).await;
-            outcome = self.resume(&mut position, answered).await;
+            outcome = self.resume(post, &mut position, is_awaited).await;
             fruitless = if outcome.is_ok() { 0 } else { fruitless + 1 };
         }
-        if answered() {
-            Ok(())
-        } else {
-            outcome.and(Err("the MCP server ended its reply without an answer".into()))
-        }
+        outcome.map(|()| Progress::Ended(failure))
     }
 
-    async fn post(self: &Arc<Self>, exchange: &Exchange) -> Result<Response, String> {
-        if exchange.is_handshake {
-            lock(&self.state).initialize = Some(exchange.body.clone());
-            return self.shake_hands(exchange.body.clone()).await;
-        }
-        let send = || {
-            let mut headers = self.headers();
-            headers.extend(exchange.mirrored.clone());
-            self.upstream.send(Method::POST, headers, exchange.body.clone())
-        };
-        let session = self.headers().remove(SESSION_ID);
-        let response = send().await?;
-        if response.status() != StatusCode::NOT_FOUND || session.is_none() {
-            return Ok(response);
-        }
-        // The server has forgotten the session, so it did not run the request. A client on stdio cannot know.
-        let renewing = self.renewing.lock().await;
-        if self.headers().remove(SESSION_ID) == session {
-            self.renew_session().await?;
-        }
-        drop(renewing);
-        send().await
-    }
-
-    async fn shake_hands(&self, initialize: Bytes) -> Result<Response, String> {
-        let response = self.upstream.send(Method::POST, content_headers(), initialize).await?;
-        if response.status().is_success() {
-            let session = &mut lock(&self.state).session;
-            session.remove(SESSION_ID);
-            session.extend(response.headers().get(SESSION_ID).map(|id| (SESSION_ID, id.clone())));
-        }
-        Ok(response)
-    }
-
-    async fn renew_session(self: &Arc<Self>) -> Result<(), String> {
-        let initialize = lock(&self.state).initialize.clone().unwrap_or_default();
-        let mut reply = Events::new(self.shake_hands(initialize).await?, self.relay.max_message_bytes);
-        while reply.next().await?.is_some_and(|event| event.into_message().is_none()) {}
-        self.upstream.send(Method::POST, self.headers(), Bytes::from_static(INITIALIZED)).await?;
-        self.open_standalone_stream();
-        Ok(())
-    }
-
-    /// Over stdio an error needs its request's id, which an HTTP error may lack.
-    async fn relay_refusal(self: &Arc<Self>, response: Response, exchange: &Exchange) -> Result<(), String> {
-        let status = response.status();
-        let body =
-            Events::new(response, self.relay.max_message_bytes).next().await?.and_then(|event| event.data);
-        let error = body.as_ref().and_then(|body| jsonrpc::parse(body.bytes())?.get("error").cloned());
-        let Some(error) = error.filter(|error| error.get("code").is_some()) else {
-            let hint = if status == StatusCode::UNAUTHORIZED { ". See spill wrap --bearer-env" } else { "" };
-            return Err(format!("the MCP server answered {status}{hint}"));
-        };
-        for id in &exchange.requests {
-            let mut reply = Message::new(usize::MAX);
-            reply.push(&id.reply("error", error.raw));
-            self.relay_message(reply);
-        }
-        Ok(())
-    }
-
-    async fn relay_stream(
-        self: &Arc<Self>,
-        response: Response,
-        position: &mut Position,
-        is_handshake: bool,
-        done: impl Fn() -> bool,
-    ) -> Result<(), String> {
-        let mut events = Events::new(response, self.relay.max_message_bytes);
-        while !done()
-            && let Some(event) = events.next().await?
-        {
-            position.retry = event.retry().or(position.retry);
-            position.last_event = event
-                .field("id")
-                .and_then(|id| HeaderValue::from_bytes(id).ok())
-                .or(position.last_event.take());
-            let Some(message) = event.into_message() else { continue };
-            if is_handshake && let Some(revision) = agreed_revision(message.bytes()) {
-                lock(&self.state).session.insert(PROTOCOL_VERSION, revision);
+    fn note_accepted(self: &Arc<Self>, outgoing: &Outgoing, reply: &Reply) {
+        match (outgoing.purpose, reply.headers.get(SESSION_ID)) {
+            (Purpose::Handshake | Purpose::Renewal, Some(id)) => {
+                lock(&self.session_headers).insert(SESSION_ID, id.clone());
             }
-            self.relay_message(message);
+            (Purpose::Initialized, _) => {
+                let listener = tokio::spawn(self.clone().listen());
+                lock(&self.listener).replace(listener.abort_handle()).inspect(AbortHandle::abort);
+            }
+            _ => {}
+        }
+        self.link.handle(Event::Posted(outgoing.post, Progress::Accepted));
+    }
+
+    async fn relay(
+        self: &Arc<Self>,
+        mut reply: Reply,
+        post: Option<PostId>,
+        position: &mut Position,
+        is_wanted: impl Fn() -> bool,
+    ) -> Result<(), String> {
+        while is_wanted() {
+            let Some(event) = reply.next().await? else { return Ok(()) };
+            position.retry = event.retry().or(position.retry);
+            let id = event.field("id").and_then(|id| HeaderValue::from_bytes(id).ok());
+            position.last_event = id.or(position.last_event.take());
+            self.hand_over(post, event);
         }
         // The stream of a cancelled call may still hold messages, and one that is read to its end can be used again.
         let bridge = self.clone();
-        self.runtime.spawn(async move {
-            while let Ok(Ok(Some(event))) = timeout(GOODBYE_PATIENCE, events.next()).await {
-                let Some(message) = event.into_message() else { continue };
-                bridge.relay_message(message);
+        tokio::spawn(async move {
+            while let Ok(Ok(Some(event))) = timeout(GOODBYE_PATIENCE, reply.next()).await {
+                bridge.hand_over(post, event);
             }
         });
         Ok(())
     }
 
-    fn relay_message(self: &Arc<Self>, message: Message) {
-        let to_client = |reply: &[u8]| self.front.send(&jsonrpc::on_one_line(reply.into()));
-        message.relay(|line| {
-            self.front.session.relay_from_server(line, to_client, |error| drop(self.dispatch(error)))
-        });
+    fn hand_over(&self, post: Option<PostId>, event: events::Event) {
+        if let Some(message) = event.into_message() {
+            self.link.handle(Event::FromServer(Source { post, channel: None }, message.map(wire::parse)));
+        }
     }
 
-    async fn reopen(&self, position: &Position) -> Result<Response, String> {
+    async fn reopen(&self, position: &Position) -> Result<Reply, String> {
         let mut headers = self.headers();
         headers.extend(position.last_event.clone().map(|id| (HeaderName::from_static("last-event-id"), id)));
         self.upstream.send(Method::GET, headers, Bytes::new()).await
@@ -251,34 +198,29 @@ impl Bridge {
 
     async fn resume(
         self: &Arc<Self>,
+        post: PostId,
         position: &mut Position,
-        done: impl Fn() -> bool,
+        is_awaited: impl Fn() -> bool,
     ) -> Result<(), String> {
-        let response = self.reopen(position).await?;
-        if !response.status().is_success() {
-            return Err(format!(
-                "the MCP server answered {} when its stream was reopened",
-                response.status()
-            ));
+        let reply = self.reopen(position).await?;
+        if !reply.status.is_success() || !reply.is_event_stream() {
+            return Err(format!("{} when its stream was reopened", reply.failure()));
         }
-        self.relay_stream(response, position, false, done).await
-    }
-
-    fn open_standalone_stream(self: &Arc<Self>) {
-        let stream = self.runtime.spawn(self.clone().follow_standalone_stream());
-        lock(&self.state).standalone_stream.replace(stream.abort_handle()).inspect(AbortHandle::abort);
+        self.relay(reply, Some(post), position, is_awaited).await
     }
 
     /// The stream for what the server sends on its own. It outlasts any outage, but the server need not offer one.
-    async fn follow_standalone_stream(self: Arc<Self>) {
-        let (mut position, mut failures) = (Position::default(), 0);
+    async fn listen(self: Arc<Self>) {
+        let mut position = Position::default();
+        let mut failures = 0;
         loop {
             failures = match self.reopen(&position).await {
-                Ok(response) if response.status().is_success() => {
-                    u32::from(self.relay_stream(response, &mut position, false, || false).await.is_err())
+                Ok(reply) if reply.status.is_success() && !reply.is_event_stream() => return,
+                Ok(reply) if reply.status.is_success() => {
+                    u32::from(self.relay(reply, None, &mut position, || true).await.is_err())
                 }
-                Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => return,
-                Ok(response) if response.status().is_client_error() && failures == MAX_RECONNECTS => return,
+                Ok(reply) if reply.status == StatusCode::METHOD_NOT_ALLOWED => return,
+                Ok(reply) if reply.status.is_client_error() && failures == MAX_RECONNECTS => return,
                 _ => MAX_RECONNECTS.min(failures + 1),
             };
             sleep(position.retry.unwrap_or(DEFAULT_RETRY).max(MIN_RETRY) * (1 << failures)).await;
@@ -287,16 +229,7 @@ impl Bridge {
 
     fn headers(&self) -> HeaderMap {
         let mut headers = content_headers();
-        headers.extend(lock(&self.state).session.clone());
+        headers.extend(lock(&self.session_headers).clone());
         headers
     }
-}
-
-fn content_headers() -> HeaderMap {
-    let accepted = HeaderValue::from_static("application/json, text/event-stream");
-    HeaderMap::from_iter([(ACCEPT, accepted), (CONTENT_TYPE, HeaderValue::from_static(JSON))])
-}
-
-fn agreed_revision(reply: &[u8]) -> Option<HeaderValue> {
-    jsonrpc::parse(reply)?.at(&["result", "protocolVersion"])?.text()?.parse().ok()
 }

@@ -1,96 +1,68 @@
 //! One process of the server, behind HTTP.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
 use spill_client::Caller;
-use spill_client::raw::Node;
-use tokio::sync::{mpsc, oneshot};
 
-use super::listen;
-use super::router::{Delivery, Originals, Route, Router, replace};
-use crate::jsonrpc::{self, RequestId};
-use crate::lines::LineWriter;
+use super::alias::Alias;
+use super::responses::{Channel, Queued, Responses};
+use crate::link::Link;
 use crate::lock;
-use crate::relay::{Relay, Routed, Session};
-use crate::server::{Group, Server};
-
-pub const EXITED: &str = "the MCP server exited before it answered";
+use crate::message::Frame;
+use crate::pipe::{Group, Outbox, Server};
+use crate::session::{Event, Pairing, Source, ToClient};
+use crate::spiller::{Proxy, Spiller};
 
 /// Dropping it ends the process.
 pub struct Child {
-    session: Arc<Session>,
-    input: Input,
-    router: Arc<Router>,
+    link: Arc<Link>,
+    input: Arc<Outbox>,
+    responses: Arc<Responses>,
+    is_running: Arc<AtomicBool>,
     group: Mutex<Option<Group>>,
-}
-
-/// Writes to the server in order, so that a cancellation cannot overtake its request, and without blocking the caller.
-#[derive(Clone)]
-struct Input(mpsc::UnboundedSender<(Vec<u8>, oneshot::Sender<()>)>);
-
-impl Input {
-    fn start(writer: LineWriter) -> io::Result<Self> {
-        let (input, mut queue) = mpsc::unbounded_channel::<(Vec<u8>, _)>();
-        thread::Builder::new().spawn(move || {
-            while let Some((message, _written)) = queue.blocking_recv() {
-                // A server that has stopped reading is noticed when it exits.
-                let _ = writer.write(&message);
-            }
-        })?;
-        Ok(Self(input))
-    }
-
-    /// Returns what ends once the message is written.
-    fn write(&self, message: Vec<u8>) -> oneshot::Receiver<()> {
-        let (sender, written) = oneshot::channel();
-        let _ = self.0.send((message, sender));
-        written
-    }
 }
 
 /// The messages for one HTTP response.
 pub struct Stream {
-    child: Arc<Child>,
-    number: u64,
-    deliveries: mpsc::Receiver<Delivery>,
-    backlog: VecDeque<Vec<u8>>,
+    channel: Channel,
+    alias: Option<Alias>,
+    _keeps_running: Arc<Child>,
 }
 
 impl Child {
-    pub fn spawn(relay: &Arc<Relay>, command: &[OsString], caller: Caller) -> anyhow::Result<Arc<Self>> {
-        let Server { input, mut output, process, group } = Server::spawn(command, relay.max_message_bytes)?;
-        let (session, input, router) =
-            (Session::new(relay, caller, None), Input::start(input)?, Arc::new(Router::new()));
-        let child = Self {
-            session: session.clone(),
-            input: input.clone(),
-            router: router.clone(),
-            group: Mutex::new(Some(group)),
-        };
+    pub fn spawn(proxy: &Arc<Proxy>, command: &[OsString], caller: Caller) -> anyhow::Result<Arc<Self>> {
+        let Server { input, mut output, process, group } = Server::spawn(command, proxy.limit.clone())?;
+        let input = Outbox::new(Some(input.into()), Pairing::Host);
+        let responses = Responses::new();
+        let spiller = Spiller { proxy: proxy.clone(), caller, keep_alive: None };
+        let link = Link::new(spiller, Pairing::Host, None, responses.clone(), input.clone());
+        let is_running = Arc::new(AtomicBool::new(true));
+        let unsent = responses.unsent.clone();
+        let group = Mutex::new(Some(group));
+        let child = Self { link: link.clone(), input, responses, is_running: is_running.clone(), group };
         thread::Builder::new().spawn(move || process.wait())?;
         thread::Builder::new().spawn(move || {
             while let Some(line) = output.next() {
-                session.relay_from_server(
-                    line,
-                    |message| router.route(message),
-                    |error| drop(input.write(error.into())),
-                );
+                link.handle(Event::FromServer(Source::default(), line.map(Frame::parse)));
+                link.wait_for_room();
+                unsent.wait_for_room();
             }
-            router.shut_down(|| session.fail_pending(EXITED));
+            is_running.store(false, Ordering::Relaxed);
+            link.handle(Event::ServerGone("the MCP server exited before it answered".into()));
         })?;
         Ok(Arc::new(child))
     }
 
     pub fn is_running(&self) -> bool {
-        self.router.is_running()
+        self.is_running.load(Ordering::Relaxed)
     }
 
     pub fn idle_for(&self) -> Duration {
-        self.router.idle_for()
+        self.responses.idle_for()
     }
 
     pub fn end(&self) {
@@ -99,100 +71,40 @@ impl Child {
 
     /// The stream for what the server sends on its own.
     pub fn listen(self: &Arc<Self>) -> Stream {
-        let mut stream = self.open(|_| Route::default());
-        stream.backlog = self.router.take_backlog();
+        let stream = self.open();
+        self.link.handle(Event::Listening(stream.channel.id));
         stream
     }
 
-    /// Returns the stream of replies, if the message has requests.
-    pub async fn send(self: &Arc<Self>, root: &Node<'_>, rename: bool) -> Option<Stream> {
-        let requests = jsonrpc::requests(root);
-        let stream = (!requests.is_empty())
-            .then(|| self.open(|number| route_for(root, requests, Some(number).filter(|_| rename))));
-        let message = match stream.as_ref().filter(|_| rename) {
-            Some(Stream { number, .. }) => {
-                let number = number.to_string();
-                replace(root, [root.get("id"), progress_token(root)].map(|old| (old, number.as_bytes())))
-            }
-            None => root.raw.into(),
-        };
-        let message = jsonrpc::on_one_line(message.into()).into_owned();
-        let routed = match self.session.on_client_message(&message) {
-            Some(job) => listen::run_job(job).await,
-            None => Routed { to_client: Vec::new(), to_server: Some(message) },
-        };
-        if let Some(stream) = stream.as_ref().filter(|_| routed.to_client.is_empty()) {
-            self.router.hand_over(stream.number);
+    pub fn send(self: &Arc<Self>, mut frame: Frame, is_sessionless: bool) -> Stream {
+        let mut stream = self.open();
+        if is_sessionless && let Some((alias, renamed)) = Alias::give(&frame, stream.channel.id) {
+            stream.alias = Some(alias);
+            frame = renamed;
         }
-        if !rename {
-            jsonrpc::messages(root)
-                .iter()
-                .filter_map(jsonrpc::cancelled)
-                .for_each(|id| self.router.cancel(&id));
-        }
-        let Routed { to_client, to_server } = routed;
-        let written = to_server.map(|message| self.input.write(message));
-        if !to_client.is_empty() {
-            let router = self.router.clone();
-            tokio::task::spawn_blocking(move || to_client.iter().for_each(|reply| router.route(reply)));
-        }
-        // A server may not read on until what it says meanwhile is taken from the stream.
-        if let (None, Some(written)) = (&stream, written) {
-            let _ = written.await;
-        }
+        self.link.handle(Event::FromClient(stream.channel.id, Ok(frame)));
         stream
     }
 
-    fn open(self: &Arc<Self>, describe: impl FnOnce(u64) -> Route) -> Stream {
-        let (number, deliveries) = self.router.open(describe);
-        Stream { child: self.clone(), number, deliveries, backlog: VecDeque::new() }
+    /// Returns once the server has been given all that was sent, so that no client runs ahead of it.
+    pub async fn caught_up(&self) {
+        let input = self.input.clone();
+        let _ = tokio::task::spawn_blocking(move || input.write_queued()).await;
     }
-}
 
-fn progress_token<'n, 'a>(request: &'n Node<'a>) -> Option<&'n Node<'a>> {
-    request.at(&["params", "_meta", "progressToken"])
-}
-
-fn route_for(root: &Node, requests: Vec<RequestId>, renamed_to: Option<u64>) -> Route {
-    let token = progress_token(root);
-    let route = Route {
-        awaited: requests,
-        progress_token: token.map(RequestId::new),
-        renamed: None,
-        is_subscription: jsonrpc::has_method(root, "subscriptions/listen"),
-        is_ours: true,
-    };
-    let Some((id, number)) = root.get("id").zip(renamed_to) else { return route };
-    let number = RequestId::new(&Node::opaque(number.to_string().as_bytes()));
-    let progress_token = token.map(|token| token.raw.into()).unwrap_or_default();
-    Route {
-        awaited: vec![number.clone()],
-        progress_token: token.map(|_| number),
-        renamed: Some(Originals { id: id.raw.into(), progress_token }),
-        ..route
+    fn open(self: &Arc<Self>) -> Stream {
+        Stream { channel: self.responses.open(&self.link), alias: None, _keeps_running: self.clone() }
     }
 }
 
 impl Stream {
-    pub async fn next(&mut self) -> Option<Delivery> {
-        match self.backlog.pop_front() {
-            Some(message) => Some(Delivery { message, is_last: false }),
-            None => self.deliveries.recv().await,
-        }
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        // Without sessions, closing the stream cancels its request.
-        if self.child.router.close(self.number).is_some_and(|route| route.renamed.is_some()) {
-            let number = self.number;
-            let cancel = format!(
-                r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{number}}}}}"#
-            );
-            if self.child.session.on_client_message(cancel.as_bytes()).is_none() {
-                self.child.input.write(cancel.into());
+    pub async fn next(&mut self) -> ToClient {
+        loop {
+            let Queued::ForClient(mut output) = self.channel.next().await else { continue };
+            if let Some(alias) = &self.alias {
+                output.message = output.message.map(|message| alias.undo(message));
             }
+            return output;
         }
     }
 }

@@ -3,56 +3,17 @@
 use std::mem::take;
 use std::time::Duration;
 
-use crate::buffer;
-use crate::jsonrpc::Oversized;
-use crate::lines::Line;
+use bytes::Bytes;
+
+use crate::message::{Collector, MessageLimit, Oversized, Received};
 
 /// The most that an event holds besides its data. More is dropped.
 const MAX_FIELD_BYTES: usize = 64 << 10;
 
-/// One message as it arrives. Past `limit`, only its ends are kept.
-pub struct Message {
-    bytes: Vec<u8>,
-    oversized: Option<Oversized>,
-    limit: usize,
-}
-
-impl Message {
-    pub fn new(limit: usize) -> Self {
-        Self { bytes: Vec::new(), oversized: None, limit }
-    }
-
-    pub fn push(&mut self, more: &[u8]) {
-        if self.oversized.is_none() && self.bytes.len() + more.len() <= self.limit {
-            buffer::reserve(&mut self.bytes, more.len());
-            return self.bytes.extend_from_slice(more);
-        }
-        let oversized = self.oversized.get_or_insert_default();
-        oversized.push(&take(&mut self.bytes));
-        oversized.push(more);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.oversized.is_none() && self.bytes.trim_ascii().is_empty()
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    /// Hands it to `relay`, off the async threads if it is large.
-    pub fn relay<T>(self, relay: impl FnOnce(Line) -> T) -> T {
-        super::relaying(self.bytes.len(), || match self.oversized {
-            Some(oversized) => relay(Line::TooLong(oversized)),
-            None => relay(Line::Whole { bytes: &self.bytes, scratch: &mut Vec::new() }),
-        })
-    }
-}
-
 pub struct Event {
     /// The lines that are not data, each with its line break.
     pub fields: Vec<u8>,
-    pub data: Option<Message>,
+    pub data: Option<Received<Bytes>>,
 }
 
 impl Event {
@@ -62,14 +23,18 @@ impl Event {
         self.fields.split(|&byte| byte == b'\n').rev().find_map(value)
     }
 
-    /// `None` for an event that only keeps the stream alive or marks a place in it.
-    pub fn into_message(self) -> Option<Message> {
-        self.data.filter(|data| !data.is_empty())
+    pub fn into_message(self) -> Option<Received<Bytes>> {
+        self.data.filter(|data| !is_blank(data))
     }
 
     pub fn retry(&self) -> Option<Duration> {
         std::str::from_utf8(self.field("retry")?).ok()?.parse().ok().map(Duration::from_millis)
     }
+}
+
+/// Such an event only keeps the stream alive, or marks a place in it.
+pub fn is_blank(data: &Received<Bytes>) -> bool {
+    data.as_ref().is_ok_and(|data| data.trim_ascii().is_empty())
 }
 
 /// Appends an event.
@@ -82,8 +47,10 @@ pub fn write(fields: &[u8], data: Option<&[u8]>, out: &mut Vec<u8>) {
 }
 
 pub struct Parser {
-    limit: usize,
-    event: Event,
+    limit: MessageLimit,
+    /// Of the event so far.
+    fields: Vec<u8>,
+    data: Option<Collector>,
     /// The current line, until it is known to be data.
     line: Vec<u8>,
     in_data: bool,
@@ -91,9 +58,20 @@ pub struct Parser {
 }
 
 impl Parser {
-    pub fn new(limit: usize) -> Self {
-        let event = Event { fields: Vec::new(), data: None };
-        Self { limit, event, line: Vec::new(), in_data: false, after_carriage_return: false }
+    pub fn new(limit: &MessageLimit) -> Self {
+        Self {
+            limit: limit.clone(),
+            fields: Vec::new(),
+            data: None,
+            line: Vec::new(),
+            in_data: false,
+            after_carriage_return: false,
+        }
+    }
+
+    /// The event so far, if it is over the limit.
+    pub fn oversized(&self) -> Option<&Oversized> {
+        self.data.as_ref()?.oversized()
     }
 
     /// Takes from `input` up to the end of the next event.
@@ -123,15 +101,14 @@ impl Parser {
             }
             part = rest;
         }
-        self.event.data.iter_mut().for_each(|data| data.push(part));
+        self.data.iter_mut().for_each(|data| data.push(part));
     }
 
     fn start_data(&mut self) -> bool {
         let Some(first) = self.line.strip_prefix(b"data:") else { return false };
-        self.event.data.iter_mut().for_each(|data| data.push(b"\n"));
-        self.event
-            .data
-            .get_or_insert_with(|| Message::new(self.limit))
+        self.data.iter_mut().for_each(|data| data.push(b"\n"));
+        self.data
+            .get_or_insert_with(|| Collector::new(&self.limit))
             .push(first.strip_prefix(b" ").unwrap_or(first));
         self.in_data = true;
         true
@@ -142,14 +119,12 @@ impl Parser {
         let line = take(&mut self.line);
         self.in_data = false;
         // A comment between events keeps the connection alive, so it must not wait for the next event.
-        let lone_comment =
-            line.starts_with(b":") && self.event.fields.is_empty() && self.event.data.is_none();
-        if !was_data && !line.is_empty() && self.event.fields.len() < MAX_FIELD_BYTES {
-            self.event.fields.extend(line.iter().chain(b"\n"));
+        let lone_comment = line.starts_with(b":") && self.fields.is_empty() && self.data.is_none();
+        if !was_data && !line.is_empty() && self.fields.len() < MAX_FIELD_BYTES {
+            self.fields.extend(line.iter().chain(b"\n"));
         }
-        let ended =
-            lone_comment || line.is_empty() && (!self.event.fields.is_empty() || self.event.data.is_some());
-        ended.then(|| Event { fields: take(&mut self.event.fields), data: self.event.data.take() })
+        let ended = lone_comment || line.is_empty() && (!self.fields.is_empty() || self.data.is_some());
+        ended.then(|| Event { fields: take(&mut self.fields), data: self.data.take().map(Collector::finish) })
     }
 }
 
@@ -162,10 +137,10 @@ mod tests {
         let stream = ": hello\n\nid: 1\nretry: 5\ndata:\n\nevent: message\ndata: {\"a\":\ndata:1}\n\n";
         for line_break in ["\n", "\r\n", "\r"] {
             for size in [1, 2, 5, 7, 999] {
-                let (mut parser, mut out) = (Parser::new(99), Vec::new());
+                let (mut parser, mut out) = (Parser::new(&MessageLimit::Set(99)), Vec::new());
                 for mut chunk in stream.replace('\n', line_break).as_bytes().chunks(size) {
                     while let Some(event) = parser.next(&mut chunk) {
-                        write(&event.fields, event.data.as_ref().map(Message::bytes), &mut out);
+                        write(&event.fields, event.data.and_then(Result::ok).as_deref(), &mut out);
                     }
                 }
                 let expected =

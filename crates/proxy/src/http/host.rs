@@ -8,21 +8,22 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::header::ALLOW;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use spill_client::Caller;
-use spill_client::raw::Node;
 use tokio::time::timeout;
 
-use super::child::{Child, EXITED, Stream};
-use super::listen::{self, Incoming, refusal};
-use super::router::Delivery;
-use super::{EVENT_STREAM, SESSION_ID, events, mirror};
-use crate::jsonrpc::{self, RequestId};
+use super::child::{Child, Stream};
+use super::listen::{Backend, Incoming};
+use super::wire::{self, SESSION_ID, refusal};
+use super::{events, mirror};
 use crate::lock;
-use crate::relay::Relay;
+use crate::message::{Kind, Message, Method as Asks};
+use crate::session::ToClient;
+use crate::spiller::Proxy;
 
 const MAX_PROCESSES: usize = 64;
 const IDLE_LIFETIME: Duration = Duration::from_mins(30);
@@ -33,28 +34,16 @@ const HEARTBEAT: Duration = Duration::from_secs(15);
 type Key = (Caller, Option<HeaderValue>);
 
 pub struct Host {
-    relay: Arc<Relay>,
+    proxy: Arc<Proxy>,
     command: Vec<OsString>,
     children: Mutex<HashMap<Key, Arc<Child>>>,
 }
 
-impl Host {
-    pub fn start(relay: Arc<Relay>, command: Vec<OsString>) -> Arc<Self> {
-        let host = Arc::new(Self { relay, command, children: Mutex::default() });
-        let swept = host.clone();
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(Duration::from_mins(1)).await;
-                lock(&swept.children).retain(|_, child| child.idle_for() < IDLE_LIFETIME);
-            }
-        });
-        host
-    }
-
-    pub async fn handle(&self, incoming: Incoming) -> Response {
+impl Backend for Host {
+    async fn handle(&self, incoming: Incoming) -> Response {
         let key = (incoming.caller, incoming.headers.get(SESSION_ID).cloned());
         let outcome = match incoming.method {
-            Method::POST => self.post(key, &incoming.headers, &incoming.body).await,
+            Method::POST => self.post(key, &incoming.headers, incoming.body).await,
             Method::GET if key.1.is_some() => self.find(&key).map(|child| event_stream(None, child.listen())),
             Method::DELETE if key.1.is_some() => self.find(&key).map(|child| {
                 lock(&self.children).remove(&key);
@@ -65,23 +54,42 @@ impl Host {
         };
         outcome.unwrap_or_else(|(status, reason)| refusal(status, &reason))
     }
+}
+
+impl Host {
+    pub fn start(proxy: Arc<Proxy>, command: Vec<OsString>) -> Arc<Self> {
+        let host = Arc::new(Self { proxy, command, children: Mutex::default() });
+        let swept = host.clone();
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(Duration::from_mins(1)).await;
+                lock(&swept.children).retain(|_, child| child.idle_for() < IDLE_LIFETIME);
+            }
+        });
+        host
+    }
 
     async fn post(
         &self,
         mut key: Key,
         headers: &HeaderMap,
-        body: &[u8],
+        body: Bytes,
     ) -> Result<Response, (StatusCode, String)> {
-        let root = jsonrpc::parse(body).ok_or((StatusCode::BAD_REQUEST, "the body is not JSON".into()))?;
-        if let (Some(header), Some(id)) =
-            (mirror::mismatch(&root, &self.relay.gate, headers), RequestId::of(&root))
+        let frame = wire::parse(body);
+        let kind = frame.single().map(|message| &message.kind);
+        if kind == Some(&Kind::NotJson) {
+            return Err((StatusCode::BAD_REQUEST, "the body is not JSON".into()));
+        }
+        if let (Some(header), Some(Kind::Request(id, _))) =
+            (mirror::mismatch(&frame, &self.proxy.gate, headers), kind)
         {
             let error =
                 id.error(mirror::HEADER_MISMATCH, &format!("the header {header} does not match the body"));
-            return Ok(listen::json(StatusCode::BAD_REQUEST, error));
+            return Ok(wire::json(StatusCode::BAD_REQUEST, error));
         }
-        let sessionless = mirror::revision(&root).is_some();
-        let is_handshake = !sessionless && jsonrpc::has_method(&root, "initialize");
+        let sessionless = frame.single().and_then(Message::revision).is_some();
+        let is_handshake = !sessionless && matches!(kind, Some(Kind::Request(_, Asks::Initialize)));
+        let has_requests = frame.messages.iter().any(|message| matches!(message.kind, Kind::Request(..)));
         if !sessionless && !is_handshake && key.1.is_none() {
             return Err((
                 StatusCode::BAD_REQUEST,
@@ -92,15 +100,17 @@ impl Host {
             key.1 = is_handshake.then(new_session_id).transpose()?;
         }
         let child = if sessionless || is_handshake { self.find_or_spawn(&key)? } else { self.find(&key)? };
-        let mut response = match child.send(&root, sessionless).await {
-            None => listen::reply(None),
-            Some(mut stream) => match timeout(HEARTBEAT, stream.next()).await {
-                Ok(Some(Delivery { message, is_last: true })) => {
-                    listen::json(if sessionless { status_of(&message) } else { StatusCode::OK }, message)
+        let mut stream = child.send(frame, sessionless);
+        let mut response = if has_requests {
+            match timeout(HEARTBEAT, stream.next()).await.ok() {
+                Some(ToClient { message: Some(reply), is_last: true, .. }) => {
+                    wire::json(if sessionless { status_of(&reply) } else { StatusCode::OK }, reply)
                 }
-                Ok(None) if !child.is_running() => return Err((StatusCode::BAD_GATEWAY, EXITED.into())),
-                first => event_stream(first.ok().flatten(), stream),
-            },
+                first => event_stream(first, stream),
+            }
+        } else {
+            child.caught_up().await;
+            StatusCode::ACCEPTED.into_response()
         };
         response.headers_mut().extend(key.1.map(|id| (SESSION_ID, id)));
         Ok(response)
@@ -126,7 +136,7 @@ impl Host {
                 .map(|(key, _)| key.clone());
             victim.and_then(|key| children.remove(&key)).inspect(|child| child.end());
         }
-        let child = Child::spawn(&self.relay, &self.command, key.0.clone());
+        let child = Child::spawn(&self.proxy, &self.command, key.0.clone());
         let child = child.map_err(|error| (StatusCode::BAD_GATEWAY, format!("{error:#}")))?;
         children.insert(key.clone(), child.clone());
         Ok(child)
@@ -140,29 +150,32 @@ fn new_session_id() -> Result<HeaderValue, (StatusCode, String)> {
 }
 
 /// Since 2026-07-28 some errors have an HTTP status of their own.
-fn status_of(reply: &[u8]) -> StatusCode {
-    let root = jsonrpc::parse(reply).unwrap_or(Node::opaque(reply));
-    match root.at(&["error", "code"]).map(|code| code.raw) {
+fn status_of(reply: &Bytes) -> StatusCode {
+    let reply = wire::parse(reply.clone());
+    match reply.single().and_then(|reply| Some(reply.error()?.get("code")?.raw)) {
         Some(b"-32601") => StatusCode::NOT_FOUND,
         Some(b"-32020" | b"-32021" | b"-32022") => StatusCode::BAD_REQUEST,
         _ => StatusCode::OK,
     }
 }
 
-fn event_stream(first: Option<Delivery>, rest: Stream) -> Response {
-    let rest = stream::unfold(rest, |mut rest| async {
-        let delivery =
-            timeout(HEARTBEAT, rest.next()).await.map_or(Some(None), |delivery| delivery.map(Some))?;
-        Some((delivery, rest))
+/// Where there is no message to send, a comment keeps the connection alive.
+fn event_stream(first: Option<ToClient>, rest: Stream) -> Response {
+    let unless_last = |output: &Option<ToClient>, rest| {
+        Some(rest).filter(|_| !output.as_ref().is_some_and(|output| output.is_last))
+    };
+    let rest = stream::unfold(unless_last(&first, rest), move |rest| async move {
+        let mut rest: Stream = rest?;
+        let output = timeout(HEARTBEAT, rest.next()).await.ok();
+        let rest = unless_last(&output, rest);
+        Some((output, rest))
     });
-    let body = stream::iter([first]).chain(rest).map(|delivery| {
+    wire::event_stream(Body::from_stream(stream::iter([first]).chain(rest).map(|output| {
         let mut out = Vec::new();
-        match delivery {
-            Some(delivery) => events::write(b"event: message\n", Some(&delivery.message), &mut out),
+        match output.and_then(|output| output.message) {
+            Some(message) => events::write(b"event: message\n", Some(&message), &mut out),
             None => events::write(b":\n", None, &mut out),
         }
         Ok::<_, Infallible>(out)
-    });
-    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
-    (headers, [("x-accel-buffering", "no")], Body::from_stream(body)).into_response()
+    })))
 }

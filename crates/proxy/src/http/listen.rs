@@ -6,24 +6,18 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, Method, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use bytes::Bytes;
-use spill_client::raw::quote;
-use spill_client::{Caller, Cancel};
+use futures_util::StreamExt;
+use spill_client::Caller;
 
-use super::JSON;
 use super::access::{self, Access};
-use super::host::Host;
-use super::reverse::Reverse;
-use crate::relay::{Job, Relay, Routed};
+use super::wire::refusal;
+use crate::message::{Collector, MessageLimit};
 
-const INVALID_REQUEST: i32 = -32600;
-
-pub enum Backend {
-    Url(Reverse),
-    Command(Arc<Host>),
+pub trait Backend: Send + Sync + 'static {
+    fn handle(&self, incoming: Incoming) -> impl Future<Output = Response> + Send;
 }
 
 /// A request that has been admitted.
@@ -34,17 +28,17 @@ pub struct Incoming {
     pub body: Bytes,
 }
 
-struct Service {
-    relay: Arc<Relay>,
+struct Service<B> {
     access: Access,
-    backend: Backend,
+    limit: MessageLimit,
+    backend: Arc<B>,
 }
 
 pub async fn serve(
     address: SocketAddr,
-    relay: Arc<Relay>,
     access: Access,
-    backend: Backend,
+    limit: MessageLimit,
+    backend: Arc<impl Backend>,
 ) -> anyhow::Result<()> {
     let listener = tokio::net::TcpListener::bind(address)
         .await
@@ -54,7 +48,7 @@ pub async fn serve(
     eprint!("{announcement}");
     let cors = access.cors();
     let mut routes =
-        axum::Router::new().fallback(handle).with_state(Arc::new(Service { relay, access, backend }));
+        axum::Router::new().fallback(handle).with_state(Arc::new(Service { access, limit, backend }));
     if let Some(cors) = cors {
         routes = routes.layer(cors);
     }
@@ -62,7 +56,7 @@ pub async fn serve(
     Ok(())
 }
 
-async fn handle(State(service): State<Arc<Service>>, request: Request) -> Response {
+async fn handle<B: Backend>(State(service): State<Arc<Service<B>>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     if let Some(response) = service.access.refuse(&parts.headers) {
         return response;
@@ -70,52 +64,22 @@ async fn handle(State(service): State<Arc<Service>>, request: Request) -> Respon
     if !matches!(parts.uri.path(), "/" | "/mcp" | "/mcp/") {
         return refusal(StatusCode::NOT_FOUND, "the MCP endpoint is /mcp");
     }
-    let limit = service.relay.max_message_bytes;
-    let Ok(body) = axum::body::to_bytes(body, limit).await else {
-        return refusal(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            &format!("a message may be {} MiB at most", limit >> 20),
-        );
+    let body = match read(body, &service.limit).await {
+        Ok(body) => body,
+        Err((status, reason)) => return refusal(status, &reason),
     };
-    let incoming = Incoming {
-        method: parts.method,
-        caller: access::caller(&parts.headers),
-        headers: parts.headers,
-        body,
-    };
-    match &service.backend {
-        Backend::Url(reverse) => reverse.handle(incoming).await,
-        Backend::Command(host) => host.handle(incoming).await,
+    let caller = access::caller(&parts.headers);
+    service.backend.handle(Incoming { method: parts.method, headers: parts.headers, caller, body }).await
+}
+
+async fn read(body: Body, limit: &MessageLimit) -> Result<Bytes, (StatusCode, String)> {
+    let mut collector = Collector::new(limit);
+    let mut chunks = body.into_data_stream();
+    while collector.oversized().is_none()
+        && let Some(chunk) = chunks.next().await
+    {
+        collector
+            .push(&chunk.map_err(|error| (StatusCode::BAD_REQUEST, format!("the body broke off: {error}")))?);
     }
-}
-
-/// Runs `job` off the async threads. A client that hangs up stops it.
-pub async fn run_job(job: Job) -> Routed {
-    struct CancelOnDrop(Vec<Cancel>);
-    impl Drop for CancelOnDrop {
-        fn drop(&mut self) {
-            self.0.iter().for_each(Cancel::cancel);
-        }
-    }
-    let _guard = CancelOnDrop(job.cancels());
-    tokio::task::spawn_blocking(|| job.run()).await.unwrap_or_default()
-}
-
-pub fn json(status: StatusCode, message: Vec<u8>) -> Response {
-    (status, [(CONTENT_TYPE, JSON)], Body::from(message)).into_response()
-}
-
-/// Our own reply to a POST, if it has one.
-pub fn reply(message: Option<Vec<u8>>) -> Response {
-    message.map_or_else(|| StatusCode::ACCEPTED.into_response(), |message| json(StatusCode::OK, message))
-}
-
-/// An HTTP error, with its reason in a JSON-RPC error that has no id.
-pub fn refusal(status: StatusCode, reason: &str) -> Response {
-    let reason = quote(reason);
-    json(
-        status,
-        format!(r#"{{"jsonrpc":"2.0","error":{{"code":{INVALID_REQUEST},"message":{reason}}}}}"#)
-            .into_bytes(),
-    )
+    collector.finish().map_err(|oversized| (StatusCode::PAYLOAD_TOO_LARGE, oversized.problem()))
 }

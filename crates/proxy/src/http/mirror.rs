@@ -7,20 +7,18 @@ use serde_json::Value;
 use spill_client::Gate;
 use spill_client::raw::Node;
 
-use super::PROTOCOL_VERSION;
+use super::wire::PROTOCOL_VERSION;
+use crate::message::Frame;
 
 pub const HEADER_MISMATCH: i32 = -32020;
 
-/// Only the revisions without a handshake name themselves in each request.
-pub fn revision<'n, 'a>(message: &'n Node<'a>) -> Option<&'n Node<'a>> {
-    message.at(&["params", "_meta", "io.modelcontextprotocol/protocolVersion"])
-}
-
-/// The headers that `message` calls for. None before 2026-07-28.
-pub fn headers(message: &Node, gate: &Gate) -> HeaderMap {
+/// The headers that `frame` calls for. None before 2026-07-28.
+pub fn headers(frame: &Frame, gate: &Gate) -> HeaderMap {
     let mut headers = HeaderMap::new();
-    let (Some(revision), Some(method)) = (revision(message).and_then(Node::text), message.text_of("method"))
-    else {
+    let Some(message) = frame.single() else { return headers };
+    let revision = message.revision().and_then(|revision| revision.text());
+    let message = message.node();
+    let (Some(revision), Some(method)) = (revision, message.text_of("method")) else {
         return headers;
     };
     headers.extend([
@@ -33,7 +31,7 @@ pub fn headers(message: &Node, gate: &Gate) -> HeaderMap {
         "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
         _ => return headers,
     };
-    let Some(name) = message.at(&["params", name_key]).and_then(Node::text) else { return headers };
+    let Some(name) = message.at(&["params", name_key]).and_then(|name| name.text()) else { return headers };
     headers.insert("mcp-name", encode(&name));
     if let Some(arguments) = message.at(&["params", "arguments"]).filter(|_| method == "tools/call") {
         add_parameters(&gate.input_schema(&name), arguments.raw, &mut headers);
@@ -41,11 +39,11 @@ pub fn headers(message: &Node, gate: &Gate) -> HeaderMap {
     headers
 }
 
-/// The first header that `message` calls for and `given` does not match.
-pub fn mismatch(message: &Node, gate: &Gate, given: &HeaderMap) -> Option<HeaderName> {
+/// The first header that `frame` calls for and `given` does not match.
+pub fn mismatch(frame: &Frame, gate: &Gate, given: &HeaderMap) -> Option<HeaderName> {
     let differs =
         |name: &HeaderName, wanted| given.get(name).is_none_or(|value| decode(value) != decode(wanted));
-    headers(message, gate).iter().find(|(name, wanted)| differs(name, wanted)).map(|(name, _)| name.clone())
+    headers(frame, gate).iter().find(|(name, wanted)| differs(name, wanted)).map(|(name, _)| name.clone())
 }
 
 fn add_parameters(schema: &Value, object: &[u8], headers: &mut HeaderMap) {

@@ -7,57 +7,54 @@
 //! | `--listen` | a command | `host` |
 
 mod access;
+mod alias;
 mod args;
 mod bridge;
 mod child;
 mod events;
+mod exchange;
 mod host;
 mod listen;
 mod mirror;
+mod responses;
 mod reverse;
-mod router;
 mod upstream;
+mod wire;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-pub use args::HttpArgs;
-use axum::http::HeaderName;
-use spill_client::Policy;
-
-use super::relay::Relay;
 use access::Access;
-use listen::Backend;
+pub use args::HttpArgs;
+use host::Host;
+use reverse::Reverse;
 use upstream::Upstream;
 
-const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
-const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
-const JSON: &str = "application/json";
-const EVENT_STREAM: &str = "text/event-stream";
+use crate::spiller::Proxy;
 
-pub fn run(relay: Arc<Relay>, args: &HttpArgs, command: &[OsString]) -> anyhow::Result<ExitCode> {
+pub fn run(proxy: Arc<Proxy>, args: &HttpArgs, command: &[OsString]) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let _inside = runtime.enter();
-    let upstream = args.url()?.map(|url| Upstream::new(url, args.upstream_headers()?)).transpose()?;
+    let limit = proxy.limit.clone();
+    let upstream =
+        args.url()?.map(|url| Upstream::new(url, args.upstream_headers()?, limit.clone())).transpose()?;
     match (args.listen, upstream) {
-        (None, Some(upstream)) => bridge::run(&relay, upstream)?,
-        (Some(address), upstream) => {
+        (None, Some(upstream)) => bridge::run(&proxy, upstream, runtime.handle())?,
+        (Some(address), Some(upstream)) => {
             let access = Access::new(args)?;
-            let backend = match upstream {
-                Some(upstream) => {
-                    Backend::Url(reverse::Reverse::new(relay.clone(), upstream, access.has_tokens()))
-                }
-                None => Backend::Command(host::Host::start(relay.clone(), command.to_vec())),
-            };
-            runtime.block_on(listen::serve(address, relay, access, backend))?;
+            let reverse = Reverse::new(proxy, upstream, access.has_tokens());
+            runtime.block_on(listen::serve(address, access, limit, Arc::new(reverse)))?;
+        }
+        (Some(address), None) => {
+            runtime.block_on(listen::serve(
+                address,
+                Access::new(args)?,
+                limit,
+                Host::start(proxy, command.to_vec()),
+            ))?;
         }
         (None, None) => anyhow::bail!("give --url or --listen"),
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Runs `work` on a message of `len` bytes, without holding up other connections if it may spill.
-fn relaying<T>(len: usize, work: impl FnOnce() -> T) -> T {
-    if len <= Policy::MIN_THRESHOLD_BYTES { work() } else { tokio::task::block_in_place(work) }
 }

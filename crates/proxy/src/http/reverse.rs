@@ -1,135 +1,97 @@
 //! HTTP on both sides. Methods, statuses, headers and events go on as they came, and the server keeps its sessions.
 
-use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
-use axum::body::Body;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
-use axum::response::{IntoResponse, Response};
-use futures_util::stream;
+use axum::response::Response;
 use spill_client::{Caller, Recent};
 
-use super::events::{self, Event, Message};
-use super::listen::{self, Incoming, refusal};
-use super::upstream::{Events, Upstream, has_type};
-use super::{EVENT_STREAM, SESSION_ID, access, mirror};
-use crate::relay::{Relay, Session};
-use crate::{jsonrpc, lock};
-
-/// They describe one connection, or a body that we may change.
-const OWN_HEADERS: [&str; 12] = [
-    "accept-encoding",
-    "connection",
-    "content-length",
-    "expect",
-    "host",
-    "keep-alive",
-    "proxy-authenticate",
-    "proxy-authorization",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-];
+use super::exchange::{Exchange, passed_on};
+use super::listen::{Backend, Incoming};
+use super::responses::Responses;
+use super::upstream::{Reply, Upstream};
+use super::wire::{self, SESSION_ID, refusal};
+use super::{access, mirror};
+use crate::link::Link;
+use crate::lock;
+use crate::session::{Pairing, Purpose, Session};
+use crate::spiller::{Proxy, Spiller};
 
 pub struct Reverse {
-    relay: Arc<Relay>,
+    proxy: Arc<Proxy>,
     upstream: Arc<Upstream>,
     /// The token is for us, so the server must not see it.
     has_own_tokens: bool,
-    /// A resumed stream answers a request that came on another connection.
-    sessions: Mutex<Recent<(Caller, HeaderValue), Arc<Session>, 1024>>,
+    /// A cancellation or a resumed stream is about a request that came on another connection.
+    conversations: Mutex<Recent<(Caller, HeaderValue), Conversation, 1024>>,
+}
+
+#[derive(Clone)]
+struct Conversation {
+    link: Arc<Link>,
+    responses: Arc<Responses>,
+}
+
+impl Backend for Reverse {
+    async fn handle(&self, Incoming { method, headers, caller, body }: Incoming) -> Response {
+        let key = headers.get(SESSION_ID).map(|id| (caller.clone(), id.clone()));
+        let known = key.and_then(|key| lock(&self.conversations).get(&key).cloned());
+        let conversation = known.unwrap_or_else(|| self.begin(caller, None));
+        let mut exchange = self.exchange(&conversation, &headers);
+        let reply = if method == Method::POST {
+            let Some(outgoing) = exchange.submit(body.clone()).await else { return exchange.own_response() };
+            if outgoing.purpose == Purpose::Sessionless && outgoing.bytes.as_ptr() != body.as_ptr() {
+                exchange
+                    .headers
+                    .extend(mirror::headers(&wire::parse(outgoing.bytes.clone()), &self.proxy.gate));
+            }
+            let Some(reply) = exchange.post(outgoing).await else { return exchange.own_response() };
+            reply
+        } else {
+            self.upstream.send(method, exchange.headers.clone(), body).await
+        };
+        match reply {
+            Ok(reply) => {
+                self.remember(conversation, headers, &reply);
+                exchange.respond(reply).await
+            }
+            Err(reason) => refusal(StatusCode::BAD_GATEWAY, &reason),
+        }
+    }
 }
 
 impl Reverse {
-    pub fn new(relay: Arc<Relay>, upstream: Upstream, has_own_tokens: bool) -> Self {
-        Self { relay, upstream: Arc::new(upstream), has_own_tokens, sessions: Mutex::default() }
+    pub fn new(proxy: Arc<Proxy>, upstream: Upstream, has_own_tokens: bool) -> Self {
+        Self { proxy, upstream: Arc::new(upstream), has_own_tokens, conversations: Mutex::default() }
     }
 
-    pub async fn handle(&self, Incoming { method, mut headers, caller, mut body }: Incoming) -> Response {
-        let key = headers.get(SESSION_ID).map(|id| (caller.clone(), id.clone()));
-        let known = key.as_ref().and_then(|key| lock(&self.sessions).get(key).cloned());
-        let session = known.unwrap_or_else(|| Session::new(&self.relay, caller, None));
-        if let Some(job) = super::relaying(body.len(), || session.on_client_message(&body)) {
-            let mut routed = listen::run_job(job).await;
-            let Some(changed) = routed.to_server else { return listen::reply(routed.to_client.pop()) };
-            headers.extend(
-                jsonrpc::parse(&changed)
-                    .map(|root| mirror::headers(&root, &self.relay.gate))
-                    .unwrap_or_default(),
-            );
-            body = changed.into();
-        }
-        let mut forwarded = passed_on(headers.clone());
+    fn begin(&self, caller: Caller, host: Option<Arc<str>>) -> Conversation {
+        let spiller = Spiller { proxy: self.proxy.clone(), caller, keep_alive: None };
+        let responses = Responses::new();
+        let link = Link::new(spiller, Pairing::Reverse, host, responses.clone(), responses.clone());
+        Conversation { link, responses }
+    }
+
+    fn exchange(&self, conversation: &Conversation, headers: &HeaderMap) -> Exchange {
+        let mut headers = passed_on(headers.clone());
         if self.has_own_tokens {
-            forwarded.remove(AUTHORIZATION);
+            headers.remove(AUTHORIZATION);
         }
-        let response = match self.upstream.send(method, forwarded.clone(), body).await {
-            Ok(response) => response,
-            Err(reason) => return refusal(StatusCode::BAD_GATEWAY, &reason),
-        };
-        let (status, reply_headers) = (response.status(), passed_on(response.headers().clone()));
-        if let Some(id) =
-            reply_headers.get(SESSION_ID).or(headers.get(SESSION_ID)).cloned().filter(|_| status.is_success())
-        {
-            headers.insert(SESSION_ID, id.clone());
-            let caller = access::caller(&headers);
-            let session = if key.is_some() { session.clone() } else { session.handed_to(caller.clone()) };
-            lock(&self.sessions).insert((caller, id), session);
-        }
-        let replies = Replies { session, upstream: self.upstream.clone(), headers: forwarded };
-        let mut events = Events::new(response, self.relay.max_message_bytes);
-        let body = if has_type(&reply_headers, EVENT_STREAM) {
-            Body::from_stream(stream::try_unfold((events, replies), |(mut events, replies)| async {
-                Ok::<_, String>(events.next().await?.map(|event| (replies.event(event), (events, replies))))
-            }))
-        } else {
-            match events.next().await {
-                Ok(event) => {
-                    event.and_then(|event| replies.relay(event.data?).pop()).unwrap_or_default().into()
-                }
-                Err(reason) => return refusal(StatusCode::BAD_GATEWAY, &reason),
-            }
-        };
-        (status, reply_headers, body).into_response()
-    }
-}
-
-fn passed_on(mut headers: HeaderMap) -> HeaderMap {
-    OWN_HEADERS.iter().for_each(|name| _ = headers.remove(*name));
-    headers
-}
-
-/// What the replies to one request need.
-struct Replies {
-    session: Arc<Session>,
-    upstream: Arc<Upstream>,
-    headers: HeaderMap,
-}
-
-impl Replies {
-    fn event(&self, Event { mut fields, data }: Event) -> Vec<u8> {
-        let (mut messages, mut out) =
-            (data.map(|data| self.relay(data)).unwrap_or_default().into_iter(), Vec::new());
-        events::write(&std::mem::take(&mut fields), messages.next().as_deref(), &mut out);
-        messages.for_each(|message| events::write(&fields, Some(&message), &mut out));
-        out
+        Exchange::new(conversation.responses.open(&conversation.link), self.upstream.clone(), headers)
     }
 
-    fn relay(&self, message: Message) -> Vec<Vec<u8>> {
-        let to_client = RefCell::new(Vec::new());
-        let to_server = |error: &[u8]| {
-            let (upstream, headers, body) = (self.upstream.clone(), self.headers.clone(), error.to_vec());
-            tokio::spawn(async move { upstream.send(Method::POST, headers, body.into()).await });
-        };
-        message.relay(|line| {
-            self.session.relay_from_server(
-                line,
-                |reply| to_client.borrow_mut().push(reply.to_vec()),
-                to_server,
-            )
-        });
-        to_client.into_inner()
+    /// Keeps the conversation of a session that the server has accepted, or has just opened.
+    fn remember(&self, mut conversation: Conversation, mut request: HeaderMap, reply: &Reply) {
+        let id =
+            reply.headers.get(SESSION_ID).or(request.get(SESSION_ID)).filter(|_| reply.status.is_success());
+        let Some(id) = id.cloned() else { return };
+        let is_new = request.insert(SESSION_ID, id.clone()).is_none();
+        // A caller without credentials is known by its session from now on.
+        let caller = access::caller(&request);
+        if is_new {
+            conversation = self.begin(caller.clone(), conversation.link.look(Session::host));
+        }
+        lock(&self.conversations).insert((caller, id), conversation);
     }
 }

@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::io::{self, PipeWriter};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::lines::{LineReader, LineWriter};
+use super::LineReader;
+use crate::message::MessageLimit;
 
 /// Leads the server's process group, and ends the whole group once its standard input closes. That happens
 /// however the proxy ends, `kill -9` included, and it reaches a server behind `npx` or a shell.
@@ -19,7 +20,7 @@ const GUARD: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read _; kill -TERM 0; 
 const PIPE_BYTES: usize = 256 << 10;
 
 pub struct Server {
-    pub input: LineWriter,
+    pub input: ChildStdin,
     pub output: LineReader<ChildStdout>,
     pub process: Process,
     pub group: Group,
@@ -38,7 +39,7 @@ pub struct Group {
 
 impl Server {
     /// Its standard error is ours.
-    pub fn spawn(command: &[OsString], max_message_bytes: usize) -> anyhow::Result<Self> {
+    pub fn spawn(command: &[OsString], limit: MessageLimit) -> anyhow::Result<Self> {
         let [program, arguments @ ..] = command else { anyhow::bail!("no server command was given") };
         let mut guard = Command::new("/bin/sh");
         guard
@@ -58,13 +59,8 @@ impl Server {
             let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_BYTES);
         }
         let (ended, running) = io::pipe()?;
-        let output = LineReader::new(output, Some(ended.into()), max_message_bytes);
-        Ok(Self {
-            input: LineWriter::new(input),
-            output,
-            process: Process { child, _running: running },
-            group,
-        })
+        let output = LineReader::new(output, Some(ended.into()), limit);
+        Ok(Self { input, output, process: Process { child, _running: running }, group })
     }
 }
 
