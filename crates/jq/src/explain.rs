@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use spill_proto::{Code, Refusal};
 
+use super::Query;
 use super::program::Program;
 use super::stop::{Cause, Fault};
-use super::tree::{Node, Tree};
+use super::tree::Node;
 use super::value::{Object, Value, View};
 
 const MESSAGE_BYTES: usize = 160;
@@ -14,9 +15,8 @@ const KEYS_BYTES: usize = 140;
 const PATH_BYTES: usize = 80;
 
 pub struct Explainer<'a> {
-    pub tree: &'a Tree,
+    pub query: Query<'a>,
     pub program: &'a Program,
-    pub slurp: bool,
 }
 
 impl Explainer<'_> {
@@ -49,23 +49,47 @@ impl Explainer<'_> {
                 outline(subject)
             );
         }
-        if self.tree.values() > 1
-            && !self.slurp
-            && subject_place.is_some_and(|place| place.starts_with("record"))
-        {
-            message += "; the program runs on each record unless slurp is set";
+        if let Some(advice) = self.advice(subject, subject_place.as_deref()) {
+            message += &format!("; {advice}");
         }
         let code = if let Cause::Refused(code) = fault.cause { code } else { Code::BadArgument };
         code.because(message)
     }
 
+    /// For a program that failed on `subject`, and was most likely written for another form of input.
+    fn advice(&self, subject: Option<&Value>, place: Option<&str>) -> Option<&'static str> {
+        let Query { input, slurp, .. } = self.query;
+        let text = subject.and_then(Value::as_text);
+        let holds_json = matches!(text.map(<[u8]>::trim_ascii), Some([b'{', .., b'}'] | [b'[', .., b']']));
+        Some(match (input.is_lines, slurp) {
+            (false, _) if holds_json => "fromjson reads the JSON in a string",
+            (false, false) if input.tree.values() > 1 && place.is_some_and(|place| place.starts_with("record")) => {
+                "the program runs on each record unless slurp is set"
+            }
+            (true, false) if text.is_some() => {
+                "the program runs on each line as a string, or with slurp on an array of them; \
+                 take a line apart with test, capture, split or `fromjson?`"
+            }
+            (true, true) if text.is_some() => {
+                "the input is an array of lines; take one apart with test, capture, split or `fromjson?`"
+            }
+            _ => return None,
+        })
+    }
+
     pub fn hint(&self) -> Option<String> {
+        let unit = self.unit();
         if self.program.reads_only_later_inputs() {
-            return Some(
-                "`inputs` leaves out the first record, which is `.`; set slurp and use .[] instead".into(),
-            );
+            return Some(format!("`inputs` leaves out the first {unit}, which is `.`; set slurp and use .[] instead"));
+        }
+        if self.query.input.tree.values() > 1 && !self.query.slurp && self.program.seems_meant_for_all(self.query.input.is_lines) {
+            return Some(format!("the program ran on each {unit}; set slurp to run it once, on an array of them all"));
         }
         self.missing_key()
+    }
+
+    fn unit(&self) -> &'static str {
+        if self.query.input.is_lines { "line" } else { "record" }
     }
 
     fn missing_key(&self) -> Option<String> {
@@ -83,15 +107,22 @@ impl Explainer<'_> {
             | Value::StoredObject(level, index, ref tape) => (tape, Node { tape, level, index }.entry().at),
             _ => return None,
         };
-        let keys = Rc::ptr_eq(tape, &self.tree.0).then(|| Node::root(tape).keys_to(offset as usize))?;
+        let Query { input, slurp, other, .. } = self.query;
+        let keys = Node::root(tape).keys_to(offset as usize);
         let (record, inside) = keys.split_first()?;
-        let shown = clip(&path(if self.slurp { &keys } else { inside }), PATH_BYTES);
-        let record = record.as_f64()? + 1.0;
-        Some(match (self.slurp, self.tree.values(), inside) {
-            (false, 1, []) => "the input".into(),
-            (true, ..) | (_, 1, _) => shown,
-            (_, _, []) => format!("record {record}"),
-            _ => format!("{shown} of record {record}"),
+        if !Rc::ptr_eq(tape, &input.tree.0) {
+            let other = other.filter(|other| Rc::ptr_eq(tape, &other.tree.0))?;
+            let path = path(if other.is_one_value() { inside } else { &keys });
+            let steps = if path == "." || path.starts_with(".[") { &path[1..] } else { &path };
+            return Some(clip(&format!("$other{steps}"), PATH_BYTES));
+        }
+        let shown = clip(&path(if slurp { &keys } else { inside }), PATH_BYTES);
+        let record = format!("{} {}", self.unit(), record.as_f64()? + 1.0);
+        Some(match (slurp, input.is_one_value(), inside) {
+            (false, true, []) => "the input".into(),
+            (true, ..) | (_, true, _) => shown,
+            (_, _, []) => record,
+            _ => format!("{shown} of {record}"),
         })
     }
 }

@@ -7,7 +7,7 @@ use super::value::Value;
 pub type Result<T = Value> = std::result::Result<T, Stop>;
 
 /// Receives a filter's outputs.
-pub type Sink<'a> = &'a mut dyn FnMut(Value) -> Result<()>;
+pub type Sink<'a, T = Value> = &'a mut dyn FnMut(T) -> Result<()>;
 
 /// A fault, or with `None` a consumer that has had enough and will catch this itself.
 pub struct Stop(pub Option<Box<Fault>>);

@@ -11,7 +11,7 @@ use crate::value::{Map, Value};
 /// Names one variable, function or label in the whole program.
 pub type Id = usize;
 
-/// In brackets, the arguments. An *operand* is an argument that is direct and has exactly one output.
+/// In brackets, the arguments. An *operand* is an argument that has exactly one output.
 pub enum Op {
     Identity,
     Constant(Value),
@@ -52,8 +52,6 @@ pub enum Op {
     First,
     /// \[count operand, body]
     Limit,
-
-    // Only jaq-core runs the rest.
     Skip,
     /// \[source, start, update, extract]
     Foreach(Id),
@@ -61,10 +59,14 @@ pub enum Op {
     Path,
     Label(Id),
     Break(Id),
-    /// \[definition, the code that can call it], with the function's parameters.
-    Define(Id, Vec<Id>),
+    /// \[body, the code that can call it]
+    Define(Id),
     /// \[any number]
     Call(Id),
+    /// A function's call of itself that is its last act. It takes no stack, so a loop can be endless.
+    Restart(Id),
+    /// Of this function, with its place among the parameters.
+    Parameter(Id, usize),
 }
 
 /// `.name`, which remembers whether it ever found its key.
@@ -81,8 +83,6 @@ pub struct Expr {
     pub args: Vec<Expr>,
     /// The offset in the program.
     pub at: usize,
-    /// It can run without jaq-core.
-    pub is_direct: bool,
     /// Bounds on the number of outputs. An error counts as one.
     pub at_least_one: bool,
     pub at_most_one: bool,
@@ -121,7 +121,7 @@ impl Expr {
             }
             Op::Alternative => (args[1].at_least_one, all(|arg| arg.at_most_one)),
             Op::Comma => (!all(|arg| !arg.at_least_one), args.is_empty()),
-            Op::Reduce(_) | Op::Define(..) => (args[1].at_least_one, args[1].at_most_one),
+            Op::Reduce(_) | Op::Define(_) => (args[1].at_least_one, args[1].at_most_one),
             Op::First => (args[0].at_least_one, true),
             _ => (false, false),
         };
@@ -141,12 +141,7 @@ impl Expr {
             | Op::Bind(_) => !all(|arg| !arg.reads_input),
             _ => true,
         };
-        let is_general = matches!(
-            op,
-            Op::Skip | Op::Foreach(_) | Op::Path | Op::Label(_) | Op::Break(_) | Op::Define(..) | Op::Call(_)
-        );
-        let is_direct = !is_general && all(|arg| arg.is_direct);
-        Self { op, args, at, is_direct, at_least_one, at_most_one, reads_input }
+        Self { op, args, at, at_least_one, at_most_one, reads_input }
     }
 
     /// `.[key]`, for an operand.
@@ -162,10 +157,6 @@ impl Expr {
     #[inline(always)]
     pub fn is_single(&self) -> bool {
         self.at_least_one && self.at_most_one
-    }
-
-    pub fn is_operand(&self) -> bool {
-        self.is_direct && self.is_single()
     }
 
     pub fn constant(&self) -> Option<&Value> {
@@ -188,10 +179,26 @@ impl Expr {
             && self.args.iter().zip(&other.args).all(|(left, right)| left.is_same_as(right))
     }
 
+    /// The parts of a pipeline, or else itself.
+    pub fn stages(&self) -> Vec<&Self> {
+        if matches!(self.op, Op::Pipe) { self.args.iter().flat_map(Self::stages).collect() } else { vec![self] }
+    }
+
     /// Itself and everything inside it, in the order written.
     pub fn nodes(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(node.args.iter().rev())))
+    }
+
+    /// Turns the calls of `function` after which this has nothing left to do into restarts.
+    pub fn restart_at_tail_calls(&mut self, function: Id) {
+        let tails = match (&self.op, self.args.as_mut_slice()) {
+            (&Op::Call(id), []) if id == function => return self.op = Op::Restart(id),
+            (Op::Pipe | Op::If | Op::Bind(_), [first, rest @ ..]) if first.at_most_one => rest,
+            (Op::Comma | Op::Alternative | Op::Define(_), [.., last]) => std::slice::from_mut(last),
+            _ => return,
+        };
+        tails.iter_mut().for_each(|tail| tail.restart_at_tail_calls(function));
     }
 
     /// Marks its keys as ones that the program expects to be missing.

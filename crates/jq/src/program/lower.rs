@@ -1,13 +1,14 @@
 //! From jaq's syntax tree to [`Expr`], with jq's meaning.
 //!
-//! Destructuring, `and`, `or`, interpolation and assignment become simpler operations. The builtins written in
-//! jq are inlined. An argument that may have several outputs is bound to a variable, in the order of jq's loops.
+//! Destructuring, `and`, `or`, interpolation and assignment become simpler operations. Functions that do not
+//! call themselves are inlined. An argument that may have several outputs is bound to a variable, in the order of jq's loops.
 
 mod calls;
 mod patterns;
 
+use foldhash::HashSet;
 use jaq_core::load::lex::StrPart;
-use jaq_core::load::parse::{self, BinaryOp, Def};
+use jaq_core::load::parse::{self, BinaryOp};
 use jaq_core::path::{Opt, Part};
 use spill_proto::{Code, Refusal};
 
@@ -24,11 +25,13 @@ const MAX_TERMS: usize = 500_000;
 type Term<'t> = parse::Term<&'t str>;
 type Lowered = Result<Expr, Refusal>;
 
-/// Also returns the number of [`Id`]s in use.
-pub fn lower<'t>(source: &'t str, term: &'t Term<'t>) -> Result<(Expr, usize), Refusal> {
-    let mut lowering = Lowering { source, at: 0, ids: 0, terms: 0 };
-    let expr = lowering.term(term, &Scope::default())?;
-    Ok((expr, lowering.ids))
+/// The variable `$other`.
+pub const OTHER: Id = 0;
+
+pub fn lower<'t>(source: &'t str, term: &'t Term<'t>, has_other: bool) -> Lowered {
+    let mut lowering = Lowering { source, at: 0, ids: OTHER + 1, terms: 0, called: HashSet::default() };
+    let scope = Scope::default();
+    lowering.term(term, &if has_other { scope.with("$other", Meaning::Variable(OTHER)) } else { scope })
 }
 
 struct Lowering<'t> {
@@ -37,6 +40,8 @@ struct Lowering<'t> {
     at: usize,
     ids: usize,
     terms: usize,
+    /// The functions that have a call which was not inlined.
+    called: HashSet<Id>,
 }
 
 /// Which argument's outputs make the outermost loop.
@@ -175,7 +180,7 @@ impl<'t> Lowering<'t> {
         build: impl FnOnce(&Self, Vec<Expr>) -> Expr,
     ) -> Expr {
         let mut bindings = Vec::new();
-        if !args.iter().all(Expr::is_operand) {
+        if !args.iter().all(Expr::is_single) {
             for arg in args
                 .iter_mut()
                 .filter(|arg| !matches!(arg.op, Op::Identity | Op::Constant(_) | Op::Variable(_)))
@@ -198,7 +203,7 @@ impl<'t> Lowering<'t> {
 
     /// Evaluates `source` before `build`'s result, which reads it from a variable.
     fn bound(&mut self, source: Expr, build: impl FnOnce(&Self, Expr) -> Expr) -> Expr {
-        if source.is_operand() && !source.reads_input {
+        if source.is_single() && !source.reads_input {
             return build(self, source);
         }
         let id = self.new_id();
@@ -283,7 +288,7 @@ impl<'t> Lowering<'t> {
         } else {
             key.at
         };
-        let step = if matches!(base.op, Op::Identity) && key.is_operand() {
+        let step = if matches!(base.op, Op::Identity) && key.is_single() {
             Expr::index(key, optional, at)
         } else if !base.at_most_one && !key.args.is_empty() {
             // Computed once, however many values it indexes.
@@ -353,26 +358,6 @@ impl<'t> Lowering<'t> {
         }
         let at = args.first().map_or(self.at, |key| key.at);
         Ok(self.operation(Op::Object, args, Outermost::First, at))
-    }
-
-    fn define(&mut self, definitions: &'t [Def<&'t str>], rest: &'t Term<'t>, scope: &Scope<'t>) -> Lowered {
-        let Some((definition, later)) = definitions.split_first() else { return self.term(rest, scope) };
-        let id = self.new_id();
-        let scope = scope.with(definition.name, Meaning::Function(id, definition.args.len()));
-        let (mut inner, mut parameters, mut values) = (scope.clone(), Vec::new(), Vec::new());
-        for name in &definition.args {
-            let parameter = self.new_id();
-            parameters.push(parameter);
-            inner = inner.with(name.trim_start_matches('$'), Meaning::Function(parameter, 0));
-            if name.starts_with('$') {
-                let variable = self.new_id();
-                inner = inner.with(name, Meaning::Variable(variable));
-                values.push((variable, self.node(Op::Call(parameter), [])));
-            }
-        }
-        let body = self.term(&definition.body, &inner)?;
-        let args = [self.bind_all(values, body), self.define(later, rest, &scope)?];
-        Ok(self.node(Op::Define(id, parameters), args))
     }
 
     /// The first binding makes the outermost loop.

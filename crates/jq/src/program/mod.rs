@@ -1,29 +1,27 @@
 //! From the text of a program to its outputs.
 //!
 //! 1. `syntax` has jaq-core parse it.
-//! 2. `lower` resolves names and spells out jq's semantics, where jaq's differ, in a small set of operations.
-//! 3. `general` hands that to jaq-core, which runs functions, labels, paths and generators in any position.
-//! 4. `direct` runs each part that needs none of these as one step. jaq-core allocates for every operation,
-//!    which would cost more per record than parsing it.
-//!
-//! So there are two evaluators, but only of control flow. Every builtin, operator and index is written once, and
-//! `general` reaches it through `direct` (see `natives`). The differential tests run each program both ways.
+//! 2. `lower` resolves names, and spells out jq's semantics in the small set of operations of `expr`.
+//! 3. `flow` runs those. It hands each output to a sink, and so allocates nothing for a record that it passes on.
+//!    `single` is its short cut for a part that has exactly one output. `steps` has the operations that generate
+//!    values, and `paths` has them for `path(…)`.
 
 mod assign;
-mod direct;
+mod env;
 mod expr;
-mod general;
+mod flow;
 mod lower;
-mod natives;
+mod paths;
 mod scope;
+mod single;
+mod steps;
 mod syntax;
-mod val_t;
 
 use spill_proto::Refusal;
 
 use super::stop::{Result, Sink};
 use super::value::Value;
-use direct::Env;
+use env::{Binding, Env, Inputs};
 use expr::{Expr, Op};
 
 pub use syntax::prelude;
@@ -31,14 +29,14 @@ pub use syntax::prelude;
 pub struct Program {
     source: String,
     expr: Expr,
-    variables: usize,
 }
 
 impl Program {
-    pub fn compile(source: &str) -> std::result::Result<Self, Refusal> {
+    /// `has_other` defines `$other`.
+    pub fn compile(source: &str, has_other: bool) -> std::result::Result<Self, Refusal> {
         let source = syntax::prepare(source)?;
-        let (expr, variables) = lower::lower(&source, &syntax::parse(&source)?)?;
-        Ok(Self { source, expr, variables })
+        let expr = lower::lower(&source, &syntax::parse(&source)?, has_other)?;
+        Ok(Self { source, expr })
     }
 
     pub fn source(&self) -> &str {
@@ -46,18 +44,34 @@ impl Program {
     }
 
     /// Runs on each item of `inputs` that the program does not take for itself with `input`.
-    pub fn run(&self, inputs: Value, sink: Sink) -> Result<()> {
-        let env = Env::new(inputs, self.variables);
-        if self.expr.is_direct {
-            env.for_each_input(|input| self.expr.each(input, &env, sink))
-        } else {
-            general::run(&self.expr, &env, sink)
-        }
+    pub fn run(&self, inputs: Value, other: Value, sink: Sink) -> Result<()> {
+        let inputs = Inputs::new(inputs);
+        let env = Env::new(&inputs);
+        let env = env.with(lower::OTHER, Binding::Variable(other));
+        inputs.for_each(|input| self.expr.each(input, &env, sink))
+    }
+
+    pub fn reads_other(&self) -> bool {
+        self.expr.nodes().any(|node| matches!(node.op, Op::Variable(lower::OTHER)))
     }
 
     /// Whether it was written for `jq -n`.
     pub fn reads_only_later_inputs(&self) -> bool {
         !self.expr.reads_input && self.expr.nodes().any(|node| matches!(node.op, Op::Inputs))
+    }
+
+    /// Whether it would mean more for all inputs together than for each, as `length` or `[…] | length` does.
+    pub fn seems_meant_for_all(&self, on_lines: bool) -> bool {
+        let is_length = |stage: &Expr| matches!(stage.op, Op::Apply(builtin) if builtin.name == "length");
+        match self.expr.stages()[..] {
+            [only] if is_length(only) => true,
+            [collect, length] if matches!(collect.op, Op::Collect) && is_length(length) => {
+                on_lines || collect.args[0].at_most_one
+            }
+            // On a string, `.[]?` is silent and `.[:5]` takes characters.
+            [first, ..] => on_lines && matches!(first.op, Op::Iterate { .. } | Op::Index { .. }),
+            [] => false,
+        }
     }
 
     /// A key that the program asked for and never found, with the first object that lacked it.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use jaq_core::load::parse::Term;
+use jaq_core::load::parse::{Def, Term};
 
 use super::expr::Id;
 
@@ -10,9 +10,11 @@ use super::expr::Id;
 pub enum Meaning<'t> {
     Variable(Id),
     Label(Id),
-    /// With its number of parameters.
-    Function(Id, usize),
-    /// An argument of a builtin that is being inlined, with the scope that it was written in.
+    /// Unless it calls itself, with the scope that it was written in, so that it can be inlined.
+    Function(Id, &'t Def<&'t str>, Option<Scope<'t>>),
+    /// Of this function, with its place among the parameters.
+    Parameter(Id, usize),
+    /// An argument of a function that is being inlined, with the scope that it was written in.
     Argument(&'t Term<&'t str>, Scope<'t>),
 }
 

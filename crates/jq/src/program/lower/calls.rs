@@ -1,4 +1,4 @@
-//! Resolves the names of functions and variables.
+//! Defines functions, and resolves the names of functions and variables.
 
 use jaq_core::load::parse::Def;
 use spill_proto::Refusal;
@@ -10,6 +10,9 @@ use crate::program::expr::{Expr, Op};
 use crate::program::scope::{Meaning, Scope};
 use crate::program::{assign, prelude};
 use crate::value::Value;
+
+/// Once a program has grown to this many terms, its own functions are called and no longer inlined.
+const MAX_INLINED_TERMS: usize = 20_000;
 
 /// What jq can reach and a query cannot.
 const UNAVAILABLE: [&str; 9] = [
@@ -44,9 +47,14 @@ impl<'t> Lowering<'t> {
         let at = self.at;
         for meaning in scope.meanings(name) {
             match *meaning {
-                Meaning::Function(id, arity) if arity == args.len() => {
+                Meaning::Function(id, definition, ref written_in) if definition.args.len() == args.len() => {
+                    if let Some(written_in) = written_in.as_ref().filter(|_| self.terms < MAX_INLINED_TERMS) {
+                        return self.inline(definition, written_in.clone(), args, scope);
+                    }
+                    self.called.insert(id);
                     return Ok(Expr::new(Op::Call(id), self.terms(args, scope)?, at));
                 }
+                Meaning::Parameter(id, nth) if args.is_empty() => return Ok(self.node(Op::Parameter(id, nth), [])),
                 Meaning::Argument(term, ref scope) if args.is_empty() => {
                     let argument = self.term(term, scope);
                     self.at = at;
@@ -61,7 +69,7 @@ impl<'t> Lowering<'t> {
         if let Some(definition) =
             prelude().iter().find(|known| known.name == name && known.args.len() == args.len())
         {
-            return self.inline(definition, args, scope);
+            return self.inline(definition, Scope::default(), args, scope);
         }
         let mut args = self.terms(args, scope)?;
         let op = match (name, args.len()) {
@@ -88,17 +96,39 @@ impl<'t> Lowering<'t> {
         Ok(Expr::new(op, args, at))
     }
 
-    fn inline(&mut self, definition: &'t Def<&'t str>, args: &'t [Term<'t>], scope: &Scope<'t>) -> Lowered {
-        let (at, mut inner, mut values) = (self.at, Scope::default(), Vec::new());
+    pub(super) fn define(&mut self, definitions: &'t [Def<&'t str>], rest: &'t Term<'t>, scope: &Scope<'t>) -> Lowered {
+        let Some((definition, later)) = definitions.split_first() else { return self.term(rest, scope) };
+        let id = self.new_id();
+        let mut inner = scope.with(definition.name, Meaning::Function(id, definition, None));
+        let mut values = Vec::new();
+        for (nth, name) in definition.args.iter().enumerate() {
+            inner = inner.with(name.trim_start_matches('$'), Meaning::Parameter(id, nth));
+            if name.starts_with('$') {
+                let variable = self.new_id();
+                inner = inner.with(name, Meaning::Variable(variable));
+                values.push((variable, self.node(Op::Parameter(id, nth), [])));
+            }
+        }
+        let body = self.term(&definition.body, &inner)?;
+        let mut body = self.bind_all(values, body);
+        body.restart_at_tail_calls(id);
+
+        let written_in = (!self.called.contains(&id)).then(|| scope.clone());
+        let rest = self.define(later, rest, &scope.with(definition.name, Meaning::Function(id, definition, written_in)))?;
+        Ok(if self.called.contains(&id) { self.node(Op::Define(id), [body, rest]) } else { rest })
+    }
+
+    /// `inner` is the scope of the definition, and `scope` that of the call.
+    fn inline(&mut self, definition: &'t Def<&'t str>, mut inner: Scope<'t>, args: &'t [Term<'t>], scope: &Scope<'t>) -> Lowered {
+        let at = self.at;
+        let mut values = Vec::new();
         for (name, arg) in definition.args.iter().zip(args) {
-            let meaning = if name.starts_with('$') {
+            inner = inner.with(name.trim_start_matches('$'), Meaning::Argument(arg, scope.clone()));
+            if name.starts_with('$') {
                 let id = self.new_id();
                 values.push((id, self.term(arg, scope)?));
-                Meaning::Variable(id)
-            } else {
-                Meaning::Argument(arg, scope.clone())
-            };
-            inner = inner.with(name, meaning);
+                inner = inner.with(name, Meaning::Variable(id));
+            }
         }
         self.at = at;
         let body = self.term(&definition.body, &inner)?;
@@ -109,9 +139,12 @@ impl<'t> Lowering<'t> {
         if UNAVAILABLE.contains(&name) {
             return self.refuse(&format!("{name} is not available"), ": a query sees only the stored result");
         }
+        if name == "$other" {
+            return self.refuse("$other is not defined", "; give `other`, the id of a second result");
+        }
         let own = scope.entries().filter_map(|(name, meaning)| match *meaning {
-            Meaning::Function(_, arity) => Some((name, arity)),
-            Meaning::Variable(_) => Some((name, 0)),
+            Meaning::Function(_, definition, _) => Some((name, definition.args.len())),
+            Meaning::Variable(_) | Meaning::Parameter(..) => Some((name, 0)),
             _ => None,
         });
         let is_variable = name.starts_with('$');

@@ -1,0 +1,95 @@
+//! What the names of a running program stand for.
+//!
+//! An environment is a chain of bindings on the stack, so binding a variable allocates nothing.
+
+use std::cell::Cell;
+
+use super::expr::{Expr, Id};
+use super::paths::Tracked;
+use crate::stop::Result;
+use crate::value::Value;
+
+pub struct Env<'a> {
+    id: Id,
+    binding: Binding<'a>,
+    outer: Option<&'a Env<'a>>,
+}
+
+pub enum Binding<'a> {
+    Inputs(&'a Inputs),
+    Variable(Value),
+    /// Whether a `break` has named it.
+    Label(&'a Cell<bool>),
+    /// Its body.
+    Function(&'a Expr),
+    /// Has the id of its function.
+    Call(&'a Call<'a>),
+}
+
+/// A filter, and the environment where it was written.
+pub type Closure<'a> = (&'a Expr, &'a Env<'a>);
+
+/// One call of a function.
+pub struct Call<'a> {
+    pub arguments: Vec<Closure<'a>>,
+    /// The input of the call that the function made of itself as its last act.
+    pub restart: Cell<Option<Tracked>>,
+}
+
+/// The values that the program runs on. It may take some for itself with `input`.
+pub struct Inputs {
+    all: Value,
+    next: Cell<usize>,
+}
+
+impl<'a> Env<'a> {
+    pub fn new(inputs: &'a Inputs) -> Self {
+        Self { id: Id::MAX, binding: Binding::Inputs(inputs), outer: None }
+    }
+
+    #[inline(always)]
+    pub fn with(&'a self, id: Id, binding: Binding<'a>) -> Self {
+        Self { id, binding, outer: Some(self) }
+    }
+
+    /// The innermost binding of `id` that `pick` takes. Lowering has made sure that there is one.
+    #[inline(always)]
+    pub fn find<T>(&'a self, id: Id, pick: impl Fn(&'a Self, &'a Binding<'a>) -> Option<T>) -> T {
+        let chain = std::iter::successors(Some(self), |env| env.outer);
+        let found = chain.filter(|env| env.id == id).find_map(|env| pick(env, &env.binding));
+        found.expect("every name is bound")
+    }
+
+    #[inline(always)]
+    pub fn variable(&self, id: Id) -> Value {
+        self.find(id, |_, binding| if let Binding::Variable(value) = binding { Some(value.clone()) } else { None })
+    }
+
+    pub fn call(&'a self, function: Id) -> &'a Call<'a> {
+        self.find(function, |_, binding| if let Binding::Call(call) = binding { Some(*call) } else { None })
+    }
+
+    pub fn inputs(&'a self) -> &'a Inputs {
+        self.find(Id::MAX, |_, binding| if let Binding::Inputs(inputs) = binding { Some(*inputs) } else { None })
+    }
+}
+
+impl Inputs {
+    /// `all` is an array.
+    pub fn new(all: Value) -> Self {
+        Self { all, next: Cell::new(0) }
+    }
+
+    /// Gives `run` each one that is left. Those that `run` takes itself are not given again.
+    #[inline(always)]
+    pub fn for_each(&self, mut run: impl FnMut(Value) -> Result<()>) -> Result<()> {
+        let Some(all) = self.all.as_array() else { return Ok(()) };
+        loop {
+            let position = self.next.get();
+            let Some(input) = all.get(position) else { return Ok(()) };
+            self.next.set(position + 1);
+            all.prefetch_after(position);
+            run(input).map_err(|stop| stop.within(|| all.get(position).filter(|_| all.len() > 1)))?;
+        }
+    }
+}
