@@ -26,6 +26,8 @@
 mod builtins;
 mod explain;
 mod program;
+#[cfg(test)]
+mod scale_tests;
 mod stop;
 mod tree;
 mod value;

@@ -1,15 +1,18 @@
-//! What a jq program yields: a page of values, or one text for `read` and `grep`.
+//! What a jq program yields: a page of values, or one text for the other operations.
+
+mod outputs;
 
 use std::ops::ControlFlow;
 
+use spill_jq::{Output, Query, Source};
 use spill_proto::{Code, Page, Refusal};
 
-use super::page::{PageBuilder, Status, Stop};
-use crate::views::Data;
-use spill_jq as jq;
+use super::cursor;
+use super::page::PageBuilder;
+use crate::views::{Data, Note};
+use outputs::{Outputs, Position};
 
 const MAX_TEXT: usize = 256 << 20;
-const MAX_HINT: usize = 400;
 
 /// A program and its inputs.
 pub struct Run<'a> {
@@ -26,76 +29,41 @@ pub struct Run<'a> {
 
 /// What the next page of the same program reuses.
 #[derive(Default)]
-pub struct Kept {}
+pub struct Kept(Option<(Asked, Outputs)>);
+
+/// The question, and the size of `$other`, which may still be growing.
+type Asked = (u64, Option<usize>);
 
 impl Kept {
     pub fn memory(&self) -> usize {
-        0
+        self.0.as_ref().map_or(0, |(_, outputs)| outputs.memory())
     }
 }
 
-/// The program runs only as far as this page needs, and one value more.
-pub fn page(mut page: PageBuilder, run: &Run, _kept: &mut Kept) -> Result<Page, Refusal> {
-    let [first, mut sent] = page.cursor()?.unwrap_or_default();
-    let (mut index, mut stop, mut row) = (0, None, Vec::new());
-    let outcome = jq::run(run.input.tree()?, run.program, run.slurp, |value| {
-        if index >= first {
-            if index - first == page.limit() {
-                stop = Some(Stop::Limit);
-                return ControlFlow::Break(());
-            }
-            row.clear();
-            // What is written of a longer value is still more than fits.
-            if value.write_json_within(&mut row, sent + page.capacity() + 4) {
-                row.push(b'\n');
-            }
-            if !page.push(&row, &mut sent) {
-                stop = Some(Stop::Budget);
-                return ControlFlow::Break(());
-            }
-        }
-        index += 1;
-        ControlFlow::Continue(())
-    });
-    let hint = outcome.map_err(|refusal| after_values(run.explain(refusal), index))?;
-    if let Some(hint) = hint {
-        page.note_text("hint", hint.as_bytes(), MAX_HINT);
-    }
-    let position = [index, sent];
-    Ok(page.finish(
-        Status::default().with("shown", index.saturating_sub(first)),
-        stop.map(|stop| (stop, &position[..])),
-    ))
-}
-
-impl Run<'_> {
-    fn explain(&self, refusal: Refusal) -> Refusal {
-        if !self.is_lines || self.other.is_some() {
-            return refusal;
-        }
-        let cause = self.misfit.as_deref().unwrap_or("not data");
-        refusal
-            .code
-            .because(format!("{}. The input is a string for each line, as this is {cause}", refusal.message))
-    }
-}
-
-fn after_values(refusal: Refusal, values: usize) -> Refusal {
-    match values {
-        0 => refusal,
-        _ => refusal.code.because(format!(
-            "{} (the program failed after yielding {values} of its values)",
-            refusal.message
-        )),
-    }
+pub fn page(mut page: PageBuilder, run: &Run, kept: &mut Kept) -> Result<Page, Refusal> {
+    page.report(&run.notes()?);
+    let position = Position::of(&page)?;
+    let asked = (cursor::fingerprint(page.question), run.other.map(|other| other.json.len()));
+    let goes_on = |(answered, outputs): &(Asked, Outputs)| {
+        *answered == asked && Some(outputs.position) == position && outputs.fill(&page)
+    };
+    let mut outputs = match kept.0.take().filter(goes_on) {
+        Some((_, outputs)) => outputs,
+        None => Outputs::run(run, &page, position),
+    };
+    let page = outputs.page(page)?;
+    kept.0 = page.cursor.is_some().then_some((asked, outputs));
+    Ok(page)
 }
 
 /// Strings as their text and other values as JSON, each on lines of its own, with jq's hint if there is one.
 ///
 /// A lone string is exactly its text.
 pub fn text(run: &Run) -> Result<(Vec<u8>, Option<String>), Refusal> {
-    let (mut text, mut values, mut lacks_break) = (Vec::new(), 0, false);
-    let outcome = jq::run(run.input.tree()?, run.program, run.slurp, |value| {
+    let mut text = Vec::new();
+    let mut values = 0;
+    let mut lacks_break = false;
+    let hint = run.each(|value| {
         text.extend(lacks_break.then_some(b'\n'));
         values += 1;
         lacks_break = if let Some(string) = value.text() {
@@ -107,12 +75,56 @@ pub fn text(run: &Run) -> Result<(Vec<u8>, Option<String>), Refusal> {
             false
         };
         if text.len() > MAX_TEXT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    let hint = outcome.map_err(|refusal| after_values(run.explain(refusal), values))?;
+    })?;
     if text.len() > MAX_TEXT {
         return Err(Code::Limit
             .because(format!("jq_expr yields more than {} MiB of text; select less", MAX_TEXT >> 20)));
     }
     text.extend((lacks_break && values > 1).then_some(b'\n'));
     Ok((text, hint))
+}
+
+impl Run<'_> {
+    /// How the program's inputs differ from their texts, beyond the notes of the input itself.
+    pub fn notes(&self) -> Result<Vec<Note>, Refusal> {
+        let mut notes = repeated_keys(self.input)?;
+        if let Some(other) = self.other {
+            let field = |note: &Note| match note {
+                Note::Flag(name) => (*name).to_owned(),
+                Note::Count(name, count) => format!("{name}: {count}"),
+                Note::Text(name, text) => format!("{name}: {text}"),
+            };
+            let fields: Vec<_> = other.notes.iter().chain(&repeated_keys(other)?).map(field).collect();
+            notes.extend((!fields.is_empty()).then(|| Note::Text("other", fields.join("; "))));
+        }
+        Ok(notes)
+    }
+
+    /// Gives `sink` the outputs until it breaks. The result is jq's hint.
+    fn each(&self, mut sink: impl FnMut(Output) -> ControlFlow<()>) -> Result<Option<String>, Refusal> {
+        let is_lines = |data: &Data| data.notes.contains(&Note::Text("input", "lines".into()));
+        let other = self.other.map(|other| other.tree().map(|tree| Source { tree, is_lines: is_lines(other) }));
+        let input = Source { tree: self.input.tree()?, is_lines: self.is_lines };
+        let query = Query { program: self.program, input, slurp: self.slurp, other: other.transpose()? };
+        let mut values = 0;
+        let outcome = query.run(|value| {
+            values += 1;
+            sink(value)
+        });
+        outcome.map_err(|Refusal { code, mut message }| {
+            if values > 0 {
+                message += &format!(" (the program failed after yielding {values} of its values)");
+            }
+            if let Some(misfit) = &self.misfit {
+                message += &format!(". jq gets lines, because the text is {misfit}");
+            }
+            code.because(message)
+        })
+    }
+}
+
+fn repeated_keys(data: &Data) -> Result<Vec<Note>, Refusal> {
+    let Some((count, first)) = data.tree()?.repeated_keys() else { return Ok(Vec::new()) };
+    let effect = format!("jq sees only the last value of a repeated key, as at {first}; grep sees all");
+    Ok(vec![Note::Count("repeated_keys", count), Note::Text("repeated", effect)])
 }

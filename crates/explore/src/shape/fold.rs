@@ -8,6 +8,8 @@ use super::tree::{Folded, Kind, NOWHERE, NodeId, ROOT, Shape, Token};
 
 /// An object is looked at whenever its number of fields doubles from here, and once more at the end.
 const FIRST_LOOK: usize = 32;
+/// In nodes.
+const LARGE_FIELD: usize = 128;
 /// No record has this many fields.
 const MAX_FIELDS: usize = 2048;
 /// So many keys make a map: with digits and similar objects for values, with only one of the two, and with
@@ -24,6 +26,9 @@ fn is_id(name: &[u8]) -> bool {
 impl<'a> Shape<'a> {
     /// The node for a key that `parent` does not have yet.
     pub(super) fn add_field(&mut self, parent: NodeId, name: Cow<'a, [u8]>) -> NodeId {
+        if !self.folds(parent, &name) {
+            self.fold_last_field(parent);
+        }
         if !self.folds(parent, &name)
             && self[parent].fields.len() >= FIRST_LOOK
             && self[parent].fields.len().is_power_of_two()
@@ -41,6 +46,15 @@ impl<'a> Shape<'a> {
             self.attach(parent, field);
         }
         field
+    }
+
+    /// Large fields are folded as soon as they end. Else the first entries of a large map would use up the nodes.
+    fn fold_last_field(&mut self, parent: NodeId) {
+        let Some(&last) = self[parent].fields.last() else { return };
+        if self[last].count == 1 && self.created - self[last].created_as >= LARGE_FIELD {
+            self.fold_all(last);
+            self.fold_if_map(parent, false);
+        }
     }
 
     /// Looks at every object from `node` down, now that all counts are known.

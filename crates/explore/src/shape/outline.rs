@@ -217,7 +217,7 @@ impl<'a> Outline<'a> {
             pending.extend(shown.into_iter().rev().map(|child| (child, is_indented(child))));
         }
         if self.shape.is_partial() {
-            out += "(Some paths are too deep or too varied to list.)\n";
+            out += "(Some paths are too deep or too varied to list, or to count in full.)\n";
         }
         out
     }

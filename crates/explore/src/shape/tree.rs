@@ -129,6 +129,8 @@ pub struct Node<'a> {
     /// The key that leads here, decoded. For folded keys, the first of them.
     pub name: Cow<'a, [u8]>,
     pub depth: u8,
+    /// [`Shape::created`] when it was.
+    pub created_as: usize,
     pub count: usize,
     /// Where the value starts, if there is only one.
     pub start: usize,
@@ -187,6 +189,8 @@ pub struct Shape<'a> {
     pub first_keys: Vec<Cow<'a, [u8]>>,
     /// How many levels the JSON goes on below [`MAX_DEPTH`].
     pub depth_past_limit: usize,
+    /// How many nodes there have been.
+    pub created: usize,
     nodes: Vec<Node<'a>>,
     free: Vec<NodeId>,
 }
@@ -195,7 +199,7 @@ impl<'a> Shape<'a> {
     pub fn new(json: &'a [u8]) -> Self {
         let nowhere = Node { depth: MAX_DEPTH, folded: Folded::All, varied: true, ..Node::default() };
         let nodes = vec![nowhere, Node::default()];
-        Self { json, first_keys: Vec::new(), depth_past_limit: 0, nodes, free: Vec::new() }
+        Self { json, first_keys: Vec::new(), depth_past_limit: 0, created: 0, nodes, free: Vec::new() }
     }
 
     /// How many top-level values there are.
@@ -223,7 +227,8 @@ impl<'a> Shape<'a> {
             self.nodes.push(Node::default());
             NodeId(self.nodes.len() as u32 - 1)
         });
-        self[id] = Node { name, depth, ..Node::default() };
+        self.created += 1;
+        self[id] = Node { name, depth, created_as: self.created, ..Node::default() };
         id
     }
 

@@ -117,10 +117,15 @@ fn has(input: &Value, key: &Value) -> Result<bool> {
 }
 
 fn contains(whole: &Value, part: &Value) -> bool {
+    const FEW_PARTS: usize = 32;
     match (whole.view(), part.view()) {
         (View::Text(whole), View::Text(part)) => memchr::memmem::find(whole, part).is_some(),
         (View::Array(whole), View::Array(part)) => {
-            part.iter().all(|part| whole.iter().any(|item| contains(&item, &part)))
+            // Sorting pays only for many parts. A part that is there as it stands then needs no search.
+            let is_item = (part.len() > FEW_PARTS).then(|| order::membership(whole));
+            part.iter().all(|part| {
+                is_item.as_ref().is_some_and(|is_item| is_item(&part)) || whole.iter().any(|item| contains(&item, &part))
+            })
         }
         (View::Object(whole), View::Object(part)) => part.iter().all(|(key, part)| {
             key.as_text().and_then(|key| whole.get(key)).is_some_and(|member| contains(&member, &part))

@@ -22,18 +22,19 @@ pub enum Binding<'a> {
     Label(&'a Cell<bool>),
     /// Its body.
     Function(&'a Expr),
-    /// Has the id of its function.
-    Call(&'a Call<'a>),
+    /// Those of one call. It has the id of the function.
+    Arguments(&'a [Closure<'a>]),
+    /// Has the id of the function too.
+    Loop(&'a Cell<Option<Round>>),
 }
 
 /// A filter, and the environment where it was written.
 pub type Closure<'a> = (&'a Expr, &'a Env<'a>);
 
-/// One call of a function.
-pub struct Call<'a> {
-    pub arguments: Vec<Closure<'a>>,
-    /// The input of the call that the function made of itself as its last act.
-    pub restart: Cell<Option<Tracked>>,
+/// What a function's loop runs on next.
+pub struct Round {
+    pub input: Tracked,
+    pub variables: Vec<Value>,
 }
 
 /// The values that the program runs on. It may take some for itself with `input`.
@@ -65,8 +66,8 @@ impl<'a> Env<'a> {
         self.find(id, |_, binding| if let Binding::Variable(value) = binding { Some(value.clone()) } else { None })
     }
 
-    pub fn call(&'a self, function: Id) -> &'a Call<'a> {
-        self.find(function, |_, binding| if let Binding::Call(call) = binding { Some(*call) } else { None })
+    pub fn arguments(&'a self, function: Id) -> &'a [Closure<'a>] {
+        self.find(function, |_, binding| if let Binding::Arguments(all) = binding { Some(*all) } else { None })
     }
 
     pub fn inputs(&'a self) -> &'a Inputs {

@@ -63,7 +63,9 @@ pub enum Op {
     Define(Id),
     /// \[any number]
     Call(Id),
-    /// A function's call of itself that is its last act. It takes no stack, so a loop can be endless.
+    /// \[body] of a function that restarts, with the variables that are its parameters.
+    Loop(Id, Vec<Id>),
+    /// \[operands] A function's call of itself as its last act. It takes no stack, so a loop can be endless.
     Restart(Id),
     /// Of this function, with its place among the parameters.
     Parameter(Id, usize),
@@ -190,15 +192,18 @@ impl Expr {
         std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(node.args.iter().rev())))
     }
 
-    /// Turns the calls of `function` after which this has nothing left to do into restarts.
-    pub fn restart_at_tail_calls(&mut self, function: Id) {
+    /// Turns the calls of `function` after which this has nothing left to do into restarts. Says if there were any.
+    pub fn restart_at_tail_calls(&mut self, function: Id) -> bool {
         let tails = match (&self.op, self.args.as_mut_slice()) {
-            (&Op::Call(id), []) if id == function => return self.op = Op::Restart(id),
+            (&Op::Call(id), args) if id == function && args.iter().all(Self::is_single) => {
+                self.op = Op::Restart(id);
+                return true;
+            }
             (Op::Pipe | Op::If | Op::Bind(_), [first, rest @ ..]) if first.at_most_one => rest,
             (Op::Comma | Op::Alternative | Op::Define(_), [.., last]) => std::slice::from_mut(last),
-            _ => return,
+            _ => return false,
         };
-        tails.iter_mut().for_each(|tail| tail.restart_at_tail_calls(function));
+        tails.iter_mut().fold(false, |any, tail| tail.restart_at_tail_calls(function) | any)
     }
 
     /// Marks its keys as ones that the program expects to be missing.

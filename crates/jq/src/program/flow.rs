@@ -5,9 +5,10 @@
 
 use std::cell::Cell;
 
-use super::env::{Binding, Call, Closure, Env};
+use super::env::{Binding, Closure, Env, Round};
 use super::expr::{Expr, Id, Op};
 use super::paths::Tracked;
+use super::single::operands;
 use crate::builtins::Filter;
 use crate::stop::{Result, Sink, Stop};
 use crate::value::Value;
@@ -109,10 +110,6 @@ impl Expr {
                 let (argument, env) = self.closure(env);
                 argument.each(input, env, sink)
             }
-            (&Op::Restart(id), _) => {
-                env.call(id).restart.set(Some(input.into()));
-                Ok(())
-            }
             _ => self.generate_rarer(input, env, sink),
         }
     }
@@ -173,6 +170,12 @@ impl Expr {
                 env.find(id, |_, binding| if let Binding::Label(flag) = binding { Some(flag) } else { None }).set(true);
                 Err(Stop::ENOUGH)
             }
+            (Op::Loop(id, variables), [body]) => repeat(*id, variables, body, input, env, sink),
+            (&Op::Restart(id), arguments) => {
+                let round = Round { variables: operands(arguments, input.value(), env)?, input: input.into() };
+                env.find(id, |_, binding| if let Binding::Loop(next) = binding { Some(next) } else { None }).set(Some(round));
+                Ok(())
+            }
             _ => input.step(self, env, sink),
         }
     }
@@ -203,21 +206,33 @@ impl Expr {
     /// A parameter stands for its argument. So a recursion that passes one on makes no chain of them.
     #[inline(always)]
     fn closure<'a>(&'a self, env: &'a Env<'a>) -> Closure<'a> {
-        if let Op::Parameter(function, nth) = self.op { env.call(function).arguments[nth] } else { (self, env) }
+        if let Op::Parameter(function, nth) = self.op { env.arguments(function)[nth] } else { (self, env) }
     }
 }
 
 #[inline(never)]
-fn call<T: Item>(id: Id, arguments: &[Expr], mut input: T, env: &Env, sink: Sink<T>) -> Result<()> {
+fn call<T: Item>(id: Id, arguments: &[Expr], input: T, env: &Env, sink: Sink<T>) -> Result<()> {
     let (body, definition) =
         env.find(id, |env, binding| if let Binding::Function(body) = binding { Some((body, env)) } else { None });
-    let arguments = arguments.iter().map(|argument| argument.closure(env)).collect();
-    let call = Call { arguments, restart: Cell::new(None) };
-    let env = definition.with(id, Binding::Call(&call));
-    loop {
-        body.each(input, &env, sink)?;
-        let Some(next) = call.restart.take() else { return Ok(()) };
-        input = next.into();
+    let arguments: Vec<_> = arguments.iter().map(|argument| argument.closure(env)).collect();
+    body.each(input, &definition.with(id, Binding::Arguments(&arguments)), sink)
+}
+
+/// Runs `body` again for as long as it asks for another round.
+fn repeat<T: Item>(id: Id, variables: &[Id], body: &Expr, input: T, env: &Env, sink: Sink<T>) -> Result<()> {
+    let next = Cell::new(None);
+    let env = env.with(id, Binding::Loop(&next));
+    body.each(input, &env, sink)?;
+    while let Some(mut round) = next.take() {
+        with_variables(variables, &mut round.variables, &env, |env| body.each(round.input.into(), env, sink))?;
+    }
+    Ok(())
+}
+
+fn with_variables(ids: &[Id], values: &mut Vec<Value>, env: &Env, run: impl FnOnce(&Env) -> Result<()>) -> Result<()> {
+    match (ids, values.pop()) {
+        ([earlier @ .., id], Some(value)) => with_variables(earlier, values, &env.with(*id, Binding::Variable(value)), run),
+        _ => run(env),
     }
 }
 

@@ -141,14 +141,7 @@ pub fn negate(value: &Value) -> Result {
 }
 
 fn without(items: Array, unwanted: Array) -> Value {
-    let mut unwanted: Vec<Value> = unwanted.iter().collect();
-    if unwanted.len() <= 8 {
-        return items.iter().filter(|item| !unwanted.contains(item)).collect();
-    }
-    unwanted.sort_unstable_by(order::total);
-    let is_unwanted = |item: &Value| {
-        unwanted.binary_search_by(|other| order::total(other, item)).is_ok_and(|at| unwanted[at] == *item)
-    };
+    let is_unwanted = order::membership(unwanted);
     items.iter().filter(|item| !is_unwanted(item)).collect()
 }
 

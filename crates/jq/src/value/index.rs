@@ -128,5 +128,7 @@ fn starts_character(byte: u8) -> bool {
 }
 
 pub fn count_characters(text: &[u8]) -> usize {
+    #[cfg(test)]
+    crate::scale_tests::count_steps(text.len());
     if text.is_ascii() { text.len() } else { text.iter().filter(|&&byte| starts_character(byte)).count() }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Number, Object, Value, View};
+use super::{Array, Number, Object, Value, View};
 
 impl PartialEq for Value {
     #[inline]
@@ -86,6 +86,21 @@ fn compare(left: &Value, right: &Value, numbers: impl Fn(Number, Number) -> Orde
             keys.then_with(|| first_difference(&mut values).unwrap_or(Ordering::Equal))
         }
         (left, right) => rank(left).cmp(&rank(right)),
+    }
+}
+
+/// A test for being equal to one of `items`, which takes no search through all of them.
+pub fn membership(items: Array) -> impl Fn(&Value) -> bool + use<> {
+    const SEARCHED_IN_ORDER: usize = 8;
+    let mut items: Vec<Value> = items.iter().collect();
+    if items.len() > SEARCHED_IN_ORDER {
+        items.sort_unstable_by(total);
+    }
+    move |wanted| {
+        if items.len() <= SEARCHED_IN_ORDER {
+            return items.contains(wanted);
+        }
+        items.binary_search_by(|item| total(item, wanted)).is_ok_and(|at| items[at] == *wanted)
     }
 }
 

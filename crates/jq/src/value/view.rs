@@ -33,6 +33,8 @@ pub enum Object<'a> {
 impl Value {
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
+        #[cfg(test)]
+        crate::scale_tests::count_steps(1);
         match self {
             Self::Null => View::Null,
             Self::Bool(value) => View::Bool(*value),

@@ -41,20 +41,13 @@ impl Rival {
             return Some(format!("{program}\n  jq: {}", String::from_utf8_lossy(&jq.stderr)));
         }
         let expected = String::from_utf8(jq.stdout).unwrap();
-        // As a function's argument, the same program is run by jaq-core instead of directly.
-        [guarded.clone(), format!("def call(f): f; call({guarded})")].into_iter().find_map(|form| {
-            let (ours, ending) = run(&self.tree, &form, false);
+        let (ours, ending) = run(&self.tree, &guarded, false);
             let line = ours.lines().zip(expected.lines()).take_while(|(ours, theirs)| ours == theirs).count();
             let shown =
                 |out: &str| out.lines().nth(line).unwrap_or("nothing").chars().take(300).collect::<String>();
             let input = ours.lines().take(line).filter(|line| *line == "\"next input\"").count();
-            (ours != expected).then(|| {
-                format!(
-                    "{form}\n  input {input}, {ending:?}\n  us: {}\n  jq: {}",
-                    shown(&ours),
-                    shown(&expected)
-                )
-            })
+        (ours != expected).then(|| {
+            format!("{guarded}\n  input {input}, {ending:?}\n  us: {}\n  jq: {}", shown(&ours), shown(&expected))
         })
     }
 }

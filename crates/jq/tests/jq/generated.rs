@@ -39,6 +39,13 @@ const FORMS: &[&str] = &[
     "def f: [E] | length; E",
     "def g(h): h | h; g(E)",
     "def g($x): E; g(E)",
+    // These call themselves, so they are not inlined.
+    "def g(h; $n): if $n > 0 then h | g(E, h; $n - 1) else E end; g(E; 2)",
+    "def g($x): if $x == 9 then x else E as $y | g(9), $y, $x end; g(E)",
+    "def g: if type == \"array\" then .[0] | g else E end; E | g",
+    "label $out | def g(h): if . == 9 then h else 9 | g(h), E end; g(E, break $out)",
+    "skip(1; E)",
+    "foreach E as [$x] (E; E)",
     "label $out | E, break $out, E",
     "first(E)",
     "limit(2; E)",
@@ -73,6 +80,9 @@ const PATH_FORMS: &[&str] = &[
     "P?",
     "E as $x | P",
     "def p: P; p",
+    "def p(q; $n): if $n > 0 then q | p(q; $n - 1) else P end; p(P; 1)",
+    "label $out | P, break $out",
+    "skip(1; P)",
 ];
 
 fn expand(dice: &mut Dice, depth: usize, leaves: &[&str], forms: &[&str]) -> String {

@@ -4,7 +4,7 @@ mod data;
 mod differential;
 mod errors;
 mod generated;
-mod scale;
+mod recursion;
 mod tree;
 
 use std::ops::ControlFlow;

@@ -14,7 +14,7 @@ use crate::shape::Shape;
 use crate::views::{Call, Data, Misfit, Preview, Text, Views};
 use extent::{Extent, Survey};
 
-pub const KIND: Kind = Kind { name: "json", tell, preview, data: Some(data), outline: Outliner::None };
+pub const KIND: Kind = Kind { name: "json", tell, preview, data: Some(data), outline: Outliner::Sections(|views| crate::outline::keys(&views.text)) };
 
 /// The kind and the likely format are judged by this much of the start.
 const HEAD: usize = 64 << 10;
@@ -87,7 +87,7 @@ fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {
             let first_call = summary.with("slurp", true);
             return Some(Preview { text: log::excerpt(text, budget).1, first_call, format });
         }
-        let other = other_text::preview(extent, text, budget / 3);
+        let other = other_text::preview(extent, text, budget);
         let preview = shape.preview(None, budget - cost(&other));
         Some(Preview { text: preview.text + &other, format, ..preview })
     };

@@ -2,7 +2,7 @@
 
 use super::extent::{Extent, prose};
 use crate::budget::{Room, boundary, clip, quote};
-use crate::kinds::log;
+use crate::kinds::{log, sample};
 use crate::views::{Misfit, Note};
 
 const SKIPPED_BYTES: usize = 80;
@@ -38,11 +38,12 @@ pub fn notes(extent: &Extent, text: &[u8]) -> Vec<Note> {
     notes
 }
 
-/// The other text is previewed as a log, so that a failure in it is not lost.
+/// Takes a part of `budget`. The other text is previewed as a log, so that a failure in it is not lost.
 pub fn preview(extent: &Extent, text: &[u8], budget: usize) -> String {
     let mut lines = skipped_lines(extent, text);
     lines.retain(|(_, line)| prose(line).next().is_some());
-    let mut room = Room::escaped(budget);
+    let joined = lines.iter().map(|&(_, line)| line).collect::<Vec<_>>().join(&b'\n');
+    let mut room = Room::escaped(if sample::reports_failure(&joined) { budget / 3 * 2 } else { budget / 3 });
     let mut shown = String::new();
     let withheld = extent.withheld(text);
     if !withheld.is_empty() {
@@ -52,7 +53,6 @@ pub fn preview(extent: &Extent, text: &[u8], budget: usize) -> String {
     if lines.is_empty() || !room.take(TITLE) {
         return shown;
     }
-    let joined = lines.iter().map(|&(_, line)| line).collect::<Vec<_>>().join(&b'\n');
     // The true numbers have more digits.
     let excerpt = log::excerpt(&joined, room.escaped / 8 * 7).1;
     let renumber = |row: &str| {

@@ -109,9 +109,14 @@ impl<'t> Lowering<'t> {
                 values.push((variable, self.node(Op::Parameter(id, nth), [])));
             }
         }
-        let body = self.term(&definition.body, &inner)?;
-        let mut body = self.bind_all(values, body);
-        body.restart_at_tail_calls(id);
+        let mut body = self.term(&definition.body, &inner)?;
+        // A filter that is passed on needs its caller's environment, which a restart would not keep.
+        let takes_only_values = values.len() == definition.args.len()
+            && !body.nodes().any(|node| matches!(node.op, Op::Parameter(function, _) if function == id));
+        if takes_only_values && body.restart_at_tail_calls(id) {
+            body = self.node(Op::Loop(id, values.iter().map(|&(variable, _)| variable).collect()), [body]);
+        }
+        let body = self.bind_all(values, body);
 
         let written_in = (!self.called.contains(&id)).then(|| scope.clone());
         let rest = self.define(later, rest, &scope.with(definition.name, Meaning::Function(id, definition, written_in)))?;
