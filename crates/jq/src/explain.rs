@@ -63,7 +63,9 @@ impl Explainer<'_> {
         let holds_json = matches!(text.map(<[u8]>::trim_ascii), Some([b'{', .., b'}'] | [b'[', .., b']']));
         Some(match (input.is_lines, slurp) {
             (false, _) if holds_json => "fromjson reads the JSON in a string",
-            (false, false) if input.tree.values() > 1 && place.is_some_and(|place| place.starts_with("record")) => {
+            (false, false)
+                if input.tree.values() > 1 && place.is_some_and(|place| place.starts_with("record")) =>
+            {
                 "the program runs on each record unless slurp is set"
             }
             (true, false) if text.is_some() => {
@@ -80,10 +82,17 @@ impl Explainer<'_> {
     pub fn hint(&self) -> Option<String> {
         let unit = self.unit();
         if self.program.reads_only_later_inputs() {
-            return Some(format!("`inputs` leaves out the first {unit}, which is `.`; set slurp and use .[] instead"));
+            return Some(format!(
+                "`inputs` leaves out the first {unit}, which is `.`; set slurp and use .[] instead"
+            ));
         }
-        if self.query.input.tree.values() > 1 && !self.query.slurp && self.program.seems_meant_for_all(self.query.input.is_lines) {
-            return Some(format!("the program ran on each {unit}; set slurp to run it once, on an array of them all"));
+        if self.query.input.tree.values() > 1
+            && !self.query.slurp
+            && self.program.seems_meant_for_all(self.query.input.is_lines)
+        {
+            return Some(format!(
+                "the program ran on each {unit}; set slurp to run it once, on an array of them all"
+            ));
         }
         self.missing_key()
     }

@@ -45,7 +45,10 @@ fn is_quadratic(program: &'static str) -> bool {
         // Compiling the program, and whatever is done only once, would hide the growth.
         work(program, 2);
         let [fixed, small, large] = [2, SMALL, LARGE].map(|count| work(program, count));
-        (0..2).any(|nth| large[nth].saturating_sub(fixed[nth]) > MAX_GROWTH * small[nth].saturating_sub(fixed[nth]).max(SMALL as u64))
+        (0..2).any(|nth| {
+            large[nth].saturating_sub(fixed[nth])
+                > MAX_GROWTH * small[nth].saturating_sub(fixed[nth]).max(SMALL as u64)
+        })
     };
     std::thread::Builder::new().stack_size(64 << 20).spawn(measure).unwrap().join().unwrap()
 }
@@ -111,13 +114,13 @@ fn editing_many_paths_is_not_quadratic() {
 
 #[test]
 fn indexing_and_slicing_in_a_loop_cost_the_same_everywhere() {
-        assert_each_counts_all(&[
-            "[range(.rows | length) as $i | .wide[.rows[$i].key]] | add",
-            "[0, .rows] | until(.[1] == []; [.[0] + 1, .[1][1:]]) | .[0]",
-            "def loop($n): if $n == 0 then . else . + [$n] | loop($n - 1) end; (.rows | length) as $n | [] | loop($n) | length",
-            "def loop(f): ., (f | loop(f)); (.rows | length) as $n | last(limit($n; 1 | loop(. + 1)))",
-            "reduce .rows[] as $r ({}; . * {($r.key): 1}) | length",
-            "reduce .rows[] as $r ({}; .[$r.key, $r.key] = 1) | length",
-            "reduce .rows[] as $r ({}; .[$r.key]? += 1) | length",
-        ]);
+    assert_each_counts_all(&[
+        "[range(.rows | length) as $i | .wide[.rows[$i].key]] | add",
+        "[0, .rows] | until(.[1] == []; [.[0] + 1, .[1][1:]]) | .[0]",
+        "def loop($n): if $n == 0 then . else . + [$n] | loop($n - 1) end; (.rows | length) as $n | [] | loop($n) | length",
+        "def loop(f): ., (f | loop(f)); (.rows | length) as $n | last(limit($n; 1 | loop(. + 1)))",
+        "reduce .rows[] as $r ({}; . * {($r.key): 1}) | length",
+        "reduce .rows[] as $r ({}; .[$r.key, $r.key] = 1) | length",
+        "reduce .rows[] as $r ({}; .[$r.key]? += 1) | length",
+    ]);
 }

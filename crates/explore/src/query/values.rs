@@ -103,7 +103,8 @@ impl Run<'_> {
     /// Gives `sink` the outputs until it breaks. The result is jq's hint.
     fn each(&self, mut sink: impl FnMut(Output) -> ControlFlow<()>) -> Result<Option<String>, Refusal> {
         let is_lines = |data: &Data| data.notes.contains(&Note::Text("input", "lines".into()));
-        let other = self.other.map(|other| other.tree().map(|tree| Source { tree, is_lines: is_lines(other) }));
+        let other =
+            self.other.map(|other| other.tree().map(|tree| Source { tree, is_lines: is_lines(other) }));
         let input = Source { tree: self.input.tree()?, is_lines: self.is_lines };
         let query = Query { program: self.program, input, slurp: self.slurp, other: other.transpose()? };
         let mut values = 0;

@@ -138,7 +138,9 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(never)]
-    fn unexpected_key(&mut self, key: Token<'a>) {
+    fn unexpected_key(&mut self, span: Range<usize>) {
+        let json = self.shape.json;
+        let key = Token::new(&json[span.start..], span.len());
         let parent = self.open.last().map_or(NOWHERE, |open| open.node);
         let mut name = Cow::Borrowed(&key.text[1..key.text.len() - 1]);
         if key.has_escape() {
@@ -150,7 +152,7 @@ impl<'a> Collector<'a> {
             self.shape.first_keys.push(name.clone());
         }
         let known = self.shape[parent].by_name.get(&name).copied();
-        let field = known.unwrap_or_else(|| self.shape.add_field(parent, name));
+        let field = known.unwrap_or_else(|| self.shape.add_field(parent, name, &json[span.end..]));
         // A new field may have caused a fold, which removes nodes, so only an old one is worth a guess.
         if known.is_some() && self.at != NOWHERE {
             self.shape[field].key = key;
@@ -198,7 +200,7 @@ impl Visitor for Collector<'_> {
 
     #[inline(always)]
     fn key(&mut self, span: Range<usize>) {
-        self.unexpected_key(Token::new(&self.shape.json[span.start..], span.len()));
+        self.unexpected_key(span);
         self.expected = self.shape[self.at].next;
     }
 
@@ -243,10 +245,16 @@ mod tests {
     fn a_split_at_any_comma_changes_neither_the_shape_nor_the_fault() {
         let users: Vec<_> =
             (0..70).map(|n| format!(r#""u{n}":{{"age":{},"tags":["a,","[b"]}}"#, n % 3)).collect();
+        let name = |n: u8| String::from_iter([b'g' + n / 16, b'g' + n % 16].map(char::from));
+        let named: Vec<_> = (0..80).map(|n| format!(r#""{}":{{"a":1,"b":[2,3],"c":4}}"#, name(n))).collect();
         let nested =
             r#"{"a\"[" : [[1,2,{"b":[3, 4,5],"c":"\\"}],[],[6,7]], "d":{"e":null,"e":["x,\",{",true]}}"#;
-        let valid =
-            [format!("{{{}}}", users.join(",")), format!("{nested}\n{nested} 5"), format!("[{nested},\n1]")];
+        let valid = [
+            format!("{{{}}}", users.join(",")),
+            format!("{{{},\"rows\":[1,2,3]}}", named.join(",")),
+            format!("{nested}\n{nested} 5"),
+            format!("[{nested},\n1]"),
+        ];
         let broken = (0..nested.len()).flat_map(|at| {
             [format!("1 {}", &nested[..at]), format!("[1,2] {}{} [3,4]", &nested[..at], &nested[at + 1..])]
         });

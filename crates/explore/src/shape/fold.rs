@@ -24,18 +24,18 @@ fn is_id(name: &[u8]) -> bool {
 }
 
 impl<'a> Shape<'a> {
-    /// The node for a key that `parent` does not have yet.
-    pub(super) fn add_field(&mut self, parent: NodeId, name: Cow<'a, [u8]>) -> NodeId {
-        if !self.folds(parent, &name) {
+    /// The node for a key that `parent` does not have yet. `after` is the JSON that follows the key.
+    pub(super) fn add_field(&mut self, parent: NodeId, name: Cow<'a, [u8]>, after: &[u8]) -> NodeId {
+        let is_record = || matches!(after.iter().find(|byte| !b": \t\r\n".contains(byte)), Some(b'{' | b'n'));
+        let mut folds = self.folds(parent, &name, is_record);
+        if !folds {
             self.fold_last_field(parent);
+            if self[parent].fields.len() >= FIRST_LOOK && self[parent].fields.len().is_power_of_two() {
+                self.fold_if_map(parent, false);
+            }
+            folds = self.folds(parent, &name, is_record);
         }
-        if !self.folds(parent, &name)
-            && self[parent].fields.len() >= FIRST_LOOK
-            && self[parent].fields.len().is_power_of_two()
-        {
-            self.fold_if_map(parent, false);
-        }
-        if self.folds(parent, &name) {
+        if folds {
             if self[parent].entries == NOWHERE {
                 self[parent].entries = self.create(parent, name);
             }
@@ -71,8 +71,24 @@ impl<'a> Shape<'a> {
         self.merge(ROOT, root);
     }
 
-    fn folds(&self, parent: NodeId, name: &[u8]) -> bool {
-        self[parent].folded == Folded::All || self[parent].folded == Folded::Ids && is_id(name)
+    /// Beside a map's records, the first few values of another type keep their keys, as `total` or `rows` should.
+    fn folds(&self, parent: NodeId, name: &[u8], is_record: impl FnOnce() -> bool) -> bool {
+        let parent = &self[parent];
+        match parent.folded {
+            Folded::None => false,
+            Folded::Ids => is_id(name),
+            Folded::Records => is_record() || parent.fields.len() >= FIRST_LOOK,
+            Folded::All => true,
+        }
+    }
+
+    fn folds_field(&self, parent: NodeId, field: NodeId) -> bool {
+        let field = &self[field];
+        // An object that the first part opened has no count in the second.
+        let is_resumed_object = field.count == 0 && field.items == NOWHERE;
+        self.folds(parent, &field.name, || {
+            is_resumed_object || field.of(Kind::Object) + field.of(Kind::Null) > 0
+        })
     }
 
     fn attach(&mut self, parent: NodeId, field: NodeId) {
@@ -101,7 +117,7 @@ impl<'a> Shape<'a> {
             holds_objects.len() >= SIMILAR_OBJECTS && holds_objects.len() * 5 >= fields.len() * 4;
         let (folded, keys) =
             if is_similar_map && ids.len() < holds_objects.len() && self.are_similar(&holds_objects) {
-                (Folded::All, holds_objects)
+                (Folded::Records, holds_objects)
             } else if ids.len() >= SIMILAR_IDS && self.are_similar(&ids)
                 || finished && ids.len() >= IDS
                 || full && ids.len() * 2 >= fields.len()
@@ -193,7 +209,7 @@ impl<'a> Shape<'a> {
                 .fields
                 .iter()
                 .copied()
-                .filter(|&field| self.folds(into, &self[field].name))
+                .filter(|&field| self.folds_field(into, field))
                 .filter(|&field| !from.by_name.contains_key(&self[field].name))
                 .collect();
             self.fold(into, from.folded, &keys);
@@ -204,7 +220,7 @@ impl<'a> Shape<'a> {
             (self[field].key, self[field].next) = (Token::default(), NOWHERE);
             if let Some(&known) = self[into].by_name.get(&self[field].name) {
                 self.merge(known, field);
-            } else if self.folds(into, &self[field].name) || self[into].fields.len() >= MAX_FIELDS {
+            } else if self.folds_field(into, field) || self[into].fields.len() >= MAX_FIELDS {
                 self[into].entries = self.merge(self[into].entries, field);
             } else {
                 self.attach(into, field);

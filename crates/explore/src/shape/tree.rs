@@ -121,6 +121,8 @@ pub enum Folded {
     #[default]
     None,
     Ids,
+    /// Those that hold an object or null.
+    Records,
     All,
 }
 

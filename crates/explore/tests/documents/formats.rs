@@ -41,6 +41,7 @@ fn any_sequence_of_values_is_json_lines() {
         "1\n2\n",
         "{\"a\":1}\n5\n",
         "Rows:\n{}\n{}\nDone\n",
+        "{\"a\":1}\npanic\n{\"a\":2}\n",
     ] {
         assert_eq!(format(text), "jsonl", "{text}");
     }
@@ -48,7 +49,6 @@ fn any_sequence_of_values_is_json_lines() {
 
 #[test]
 fn text_with_some_json_in_it_is_text() {
-    let records = lines(500, |index| format!("{{\"n\":{index}}}"));
     for text in [
         "",
         " \n",
@@ -59,10 +59,6 @@ fn text_with_some_json_in_it_is_text() {
         "{\"a\": [1, 2,], \"b\": 1}",
         "{\"a\": 1,\n// why\n\"rows\":\n[1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40]\n}",
         "[{\"a\":1},\n{\"a\":2},\n{\"a\"",
-        &format!("{records}panic\n{records}"),
-        &format!("{{\"n\":0}}\npanic\n{records}"),
-        &format!("{records}panic\n{{\"n\":0}}\n"),
-        &format!("{records}{{\"n\":0,}}\n"),
         &format!("[1]\n{}", lines(500, log_line)),
     ] {
         assert_eq!(format(text), "text", "{}", &text[..text.len().min(80)]);
@@ -96,17 +92,20 @@ fn binary_content_is_named_and_refused() {
     for op in [read(0), grep("a"), jq("."), Op::Schema { depth: 2 }] {
         assert_has(&Stored::new(&noise).refusal(op), &["bad_argument", "spill cat 70000000000000000000"]);
     }
-    assert_has(&Stored::new(b"\xff\xfe[\x001\0]\0").refusal(jq(".")), &["iconv -f utf-16"]);
 }
 
 #[test]
-fn a_declared_format_is_believed_unless_it_does_not_parse() {
+fn utf16_with_its_mark_is_read() {
+    assert_eq!(Stored::new(b"\xff\xfe[\x001\0]\0").ask(jq(".")).1, "[1]\n");
+}
+
+#[test]
+fn a_declared_format_is_reported_and_content_still_tells_the_kind() {
     assert_eq!(overview(b"[1]", Some(&Format::Text), 99).format, Format::Text);
     assert_eq!(overview(b"[1]", Some(&Format::Jsonl), 99).format, Format::Jsonl);
-    assert_eq!(overview(b"[1", Some(&Format::Json), 99).format, Format::Text);
     let mut stored = Stored::new("[1]");
     stored.info.label.format = Some(Format::Text);
-    assert_has(&stored.refusal(jq(".")), &["stored as text"]);
+    assert_eq!(stored.ask(jq(".[0]")).1, "1\n");
 }
 
 #[test]
@@ -114,7 +113,7 @@ fn stat_has_every_field() {
     let mut stored = Stored::new("a\nb");
     stored.info.url = Some("https://example.com/spill/7".into());
     let expected = json!({
-        "id": "70000000000000000000", "name": "sample", "format": "text", "size": 3, "lines": 2,
+        "id": "70000000000000000000", "name": "sample", "format": "text", "kind": "log", "size": 3, "lines": 2,
         "modified": "2023-11-14T22:13:20Z", "expires": "2023-11-14T22:43:20Z", "status": "complete",
         "download": "https://example.com/spill/7",
     });

@@ -62,8 +62,8 @@ fn text_around_json_is_reported() {
 #[test]
 fn a_refusal_names_the_place_where_json_breaks() {
     assert_has(
-        &Stored::new("{\n  \"a\": [1,],\n  \"b\": 2\n}").refusal(jq(".")),
-        &["line 2, column 11", "use read or grep"],
+        &Stored::new("{\n  \"a\": [1,],\n  \"b\": 2\n}").refusal(jq(".a")),
+        &["line 2, column 11", "jq gets lines"],
     );
     assert_has(&Stored::new("[1,\n2,").refusal(Op::Schema { depth: 2 }), &["ends inside a value"]);
 }

@@ -96,7 +96,7 @@ fn a_log_in_a_string_is_previewed_as_text() {
     let stdout = lines(5000, |index| if index == 2500 { "it broke here".into() } else { log_line(index) });
     assert_has(
         &preview(json!({"exit": 1, "stdout": stdout}).to_string()),
-        &[".exit: number 1", "Text of .stdout", "\n2501:it broke here\n"],
+        &[".exit: number 1", "Text of `.stdout`", "\n2501:it broke here\n"],
     );
 }
 

@@ -34,9 +34,11 @@ fn every_top_level_key_is_named() {
 
 #[test]
 fn a_map_of_large_maps_is_counted_in_full() {
-    let versions: Value = (0..60).map(|n| (format!("{n}.0"), json!("y"))).collect();
-    let support: Value = (0..20).map(|n| (name(n), versions.clone())).collect();
-    let features: Value = (0..100).map(|n| (name(n), json!({"title": n, "notes": "", "stats": support}))).collect();
+    let versions =
+        |browser: usize| (0..60).map(|n| (format!("{n}.{browser}"), json!("y"))).collect::<Value>();
+    let support: Value = (0..20).map(|n| (name(n), versions(n))).collect();
+    let features: Value =
+        (0..100).map(|n| (name(n), json!({"title": n, "notes": "", "stats": support}))).collect();
     let preview = look(json!({"data": features}).to_string()).preview;
     assert_has(&preview, &[".data[]: object ×100,", ".data[].stats[][]: string \"y\" ×120000"]);
 }
@@ -55,12 +57,14 @@ fn any_json() -> impl Strategy<Value = String> {
     let scalars = ["null", "true", "false", "0", "-1.50", "NaN", "\"x\"", "\"failed\"", "\"\\ud800\\\\(\""];
     prop::sample::select(scalars.to_vec()).prop_map(str::to_owned).prop_recursive(4, 40, 4, move |inner| {
         let member = (prop::sample::select(keys.to_vec()), inner.clone());
-        let members = prop::collection::vec(member.prop_map(|(key, value)| format!("\"{key}\":{value}")), 0..4);
+        let members =
+            prop::collection::vec(member.prop_map(|(key, value)| format!("\"{key}\":{value}")), 0..4);
         let items = prop::collection::vec((inner, prop::sample::select(vec![1, 1, 2, 12])), 0..4);
         prop_oneof![
             members.prop_map(|members| format!("{{{}}}", members.join(","))),
             items.prop_map(|items| {
-                let all: Vec<_> = items.iter().flat_map(|(item, times)| vec![item.as_str(); *times]).collect();
+                let all: Vec<_> =
+                    items.iter().flat_map(|(item, times)| vec![item.as_str(); *times]).collect();
                 format!("[{}]", all.join(","))
             }),
         ]

@@ -51,10 +51,14 @@ fn stray_lines_are_counted_and_cost_no_record() {
 
 #[test]
 fn a_match_after_a_stray_line_has_its_path() {
-    let text = format!("Title\n{}oops\n{{\"n\":0,\"tags\":[\"a\",\"needle\"]}}\n", records(0..50));
+    let text = format!(
+        "Title\n{}oops\n{}\n",
+        records(0..50),
+        json!({"n": "x".repeat(900), "tags": ["a", "needle"]})
+    );
     let grep = Operation::Grep(Grep { pattern: "needle".into(), ..Grep::default() });
     let body = Stored::new(text).page(&Question { places: true, ..Question::new(grep) }).1;
-    assert!(body.starts_with("@ .tags[1]\n53:"), "{body}");
+    assert!(body.starts_with("53:") && body.contains(".tags[1]"), "{body}");
 }
 
 #[test]

@@ -49,7 +49,10 @@ fn other_is_used_or_refused_and_its_faults_are_reported() {
         assert_has(&join("0", "0", unused).unwrap_err().message, &["does not use it"]);
     }
     assert_has(&Stored::new("0").refusal(jq("$other")), &["give `other`"]);
-    assert_has(&join("0", "{\"rows\":[1]}", "$other.rows.id").unwrap_err().message, &["$other.rows is an array"]);
+    assert_has(
+        &join("0", "{\"rows\":[1]}", "$other.rows.id").unwrap_err().message,
+        &["$other.rows is an array"],
+    );
     let status = join("0", "{\"a\":1,\"a\":2}\noops\n{}", "$other").unwrap().status;
     assert_has(&status, &["\"other\":\"skipped_lines: 1", "repeated_keys: 1"]);
 }

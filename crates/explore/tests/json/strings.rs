@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::support::*;
 use crate::{follow_first_call, look, orders};
 
-fn manual() -> String {
-    lines(60, |n| format!("## Chapter {n}\n\n{}\n", "Does it say one more thing about that? It does. ".repeat(8)))
+fn patch() -> String {
+    lines(200, |n| format!("--- a/src/f{n}.rs\n+++ b/src/f{n}.rs\n@@ -1 +1 @@\n-a???\n+b>>>"))
 }
 
 #[test]
@@ -25,18 +25,22 @@ fn json_in_a_string_is_previewed_and_reached() {
         format!("{{\"n\":1}}\n{}\n", json!({"n": 2, "body": rows})),
     ] {
         assert_has(&look(&text).preview, &["fromjson", ".state: string \"paid\""]);
-        assert!(follow_first_call(&text).starts_with("{\"id\":250,\"state\":\"failed\"}\n"), "{}", &text[..80]);
+        assert!(
+            follow_first_call(&text).starts_with("{\"id\":250,\"state\":\"failed\"}\n"),
+            "{}",
+            &text[..80]
+        );
     }
 }
 
 #[test]
 fn text_in_a_string_is_previewed_as_its_kind_even_in_base64() {
-    let wrapped: Vec<_> = STANDARD.encode(manual()).as_bytes().chunks(60).map(|line| line.to_vec()).collect();
+    let wrapped: Vec<_> = STANDARD.encode(patch()).as_bytes().chunks(60).map(|line| line.to_vec()).collect();
     let wrapped = String::from_utf8(wrapped.join(&b'\n')).unwrap();
-    let expected = follow_first_call(manual());
-    for content in [manual(), STANDARD.encode(manual()), URL_SAFE_NO_PAD.encode(manual()), wrapped] {
-        let text = json!({"name": "manual.md", "content": content}).to_string();
-        assert_has(&look(&text).preview, &["Text of `.content`, kind document", "Chapter 1"]);
+    let expected = follow_first_call(patch());
+    for content in [patch(), STANDARD.encode(patch()), URL_SAFE_NO_PAD.encode(patch()), wrapped] {
+        let text = json!({"name": "fix.patch", "content": content}).to_string();
+        assert_has(&look(&text).preview, &["Text of `.content`, kind diff", "src/f0.rs"]);
         assert_eq!(follow_first_call(&text), expected);
     }
 }

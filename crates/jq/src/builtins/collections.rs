@@ -124,7 +124,8 @@ fn contains(whole: &Value, part: &Value) -> bool {
             // Sorting pays only for many parts. A part that is there as it stands then needs no search.
             let is_item = (part.len() > FEW_PARTS).then(|| order::membership(whole));
             part.iter().all(|part| {
-                is_item.as_ref().is_some_and(|is_item| is_item(&part)) || whole.iter().any(|item| contains(&item, &part))
+                is_item.as_ref().is_some_and(|is_item| is_item(&part))
+                    || whole.iter().any(|item| contains(&item, &part))
             })
         }
         (View::Object(whole), View::Object(part)) => part.iter().all(|(key, part)| {

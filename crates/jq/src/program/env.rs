@@ -63,15 +63,24 @@ impl<'a> Env<'a> {
 
     #[inline(always)]
     pub fn variable(&self, id: Id) -> Value {
-        self.find(id, |_, binding| if let Binding::Variable(value) = binding { Some(value.clone()) } else { None })
+        self.find(
+            id,
+            |_, binding| if let Binding::Variable(value) = binding { Some(value.clone()) } else { None },
+        )
     }
 
     pub fn arguments(&'a self, function: Id) -> &'a [Closure<'a>] {
-        self.find(function, |_, binding| if let Binding::Arguments(all) = binding { Some(*all) } else { None })
+        self.find(
+            function,
+            |_, binding| if let Binding::Arguments(all) = binding { Some(*all) } else { None },
+        )
     }
 
     pub fn inputs(&'a self) -> &'a Inputs {
-        self.find(Id::MAX, |_, binding| if let Binding::Inputs(inputs) = binding { Some(*inputs) } else { None })
+        self.find(
+            Id::MAX,
+            |_, binding| if let Binding::Inputs(inputs) = binding { Some(*inputs) } else { None },
+        )
     }
 }
 

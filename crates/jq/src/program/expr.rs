@@ -183,7 +183,11 @@ impl Expr {
 
     /// The parts of a pipeline, or else itself.
     pub fn stages(&self) -> Vec<&Self> {
-        if matches!(self.op, Op::Pipe) { self.args.iter().flat_map(Self::stages).collect() } else { vec![self] }
+        if matches!(self.op, Op::Pipe) {
+            self.args.iter().flat_map(Self::stages).collect()
+        } else {
+            vec![self]
+        }
     }
 
     /// Itself and everything inside it, in the order written.

@@ -46,7 +46,11 @@ impl Expr {
     /// The last output, if there is any.
     #[inline(always)]
     pub fn optional<T: Item>(&self, input: T, env: &Env) -> Result<Option<T>> {
-        if self.is_computed::<T>() { Ok(Some(self.value(input.into(), env)?.into())) } else { self.last(input, env) }
+        if self.is_computed::<T>() {
+            Ok(Some(self.value(input.into(), env)?.into()))
+        } else {
+            self.last(input, env)
+        }
     }
 
     pub fn last<T: Item>(&self, input: T, env: &Env) -> Result<Option<T>> {
@@ -72,7 +76,12 @@ impl Expr {
 
     /// Calls `then` with each output and the input.
     #[inline(always)]
-    fn each_beside<T: Item>(&self, input: T, env: &Env, mut then: impl FnMut(Value, T) -> Result<()>) -> Result<()> {
+    fn each_beside<T: Item>(
+        &self,
+        input: T,
+        env: &Env,
+        mut then: impl FnMut(Value, T) -> Result<()>,
+    ) -> Result<()> {
         if self.is_single() {
             return then(self.peek(input.value(), env)?, input);
         }
@@ -118,9 +127,11 @@ impl Expr {
     #[inline(never)]
     fn generate_rarer<T: Item>(&self, input: T, env: &Env, sink: Sink<T>) -> Result<()> {
         match (&self.op, self.args.as_slice()) {
-            (Op::If, [condition, then, otherwise]) => condition.each_beside(input, env, |condition, input| {
-                if condition.is_true() { then } else { otherwise }.each(input, env, sink)
-            }),
+            (Op::If, [condition, then, otherwise]) => {
+                condition.each_beside(input, env, |condition, input| {
+                    if condition.is_true() { then } else { otherwise }.each(input, env, sink)
+                })
+            }
             (Op::Alternative, [left, right]) => {
                 let mut any = false;
                 left.each(input.clone(), env, &mut |output| {
@@ -167,13 +178,16 @@ impl Expr {
                 if is_broken.get() { Ok(()) } else { ending }
             }
             (&Op::Break(id), _) => {
-                env.find(id, |_, binding| if let Binding::Label(flag) = binding { Some(flag) } else { None }).set(true);
+                env.find(id, |_, binding| if let Binding::Label(flag) = binding { Some(flag) } else { None })
+                    .set(true);
                 Err(Stop::ENOUGH)
             }
             (Op::Loop(id, variables), [body]) => repeat(*id, variables, body, input, env, sink),
             (&Op::Restart(id), arguments) => {
-                let round = Round { variables: operands(arguments, input.value(), env)?, input: input.into() };
-                env.find(id, |_, binding| if let Binding::Loop(next) = binding { Some(next) } else { None }).set(Some(round));
+                let round =
+                    Round { variables: operands(arguments, input.value(), env)?, input: input.into() };
+                env.find(id, |_, binding| if let Binding::Loop(next) = binding { Some(next) } else { None })
+                    .set(Some(round));
                 Ok(())
             }
             _ => input.step(self, env, sink),
@@ -213,7 +227,10 @@ impl Expr {
 #[inline(never)]
 fn call<T: Item>(id: Id, arguments: &[Expr], input: T, env: &Env, sink: Sink<T>) -> Result<()> {
     let (body, definition) =
-        env.find(id, |env, binding| if let Binding::Function(body) = binding { Some((body, env)) } else { None });
+        env.find(
+            id,
+            |env, binding| if let Binding::Function(body) = binding { Some((body, env)) } else { None },
+        );
     let arguments: Vec<_> = arguments.iter().map(|argument| argument.closure(env)).collect();
     body.each(input, &definition.with(id, Binding::Arguments(&arguments)), sink)
 }
@@ -224,14 +241,23 @@ fn repeat<T: Item>(id: Id, variables: &[Id], body: &Expr, input: T, env: &Env, s
     let env = env.with(id, Binding::Loop(&next));
     body.each(input, &env, sink)?;
     while let Some(mut round) = next.take() {
-        with_variables(variables, &mut round.variables, &env, |env| body.each(round.input.into(), env, sink))?;
+        with_variables(variables, &mut round.variables, &env, |env| {
+            body.each(round.input.into(), env, sink)
+        })?;
     }
     Ok(())
 }
 
-fn with_variables(ids: &[Id], values: &mut Vec<Value>, env: &Env, run: impl FnOnce(&Env) -> Result<()>) -> Result<()> {
+fn with_variables(
+    ids: &[Id],
+    values: &mut Vec<Value>,
+    env: &Env,
+    run: impl FnOnce(&Env) -> Result<()>,
+) -> Result<()> {
     match (ids, values.pop()) {
-        ([earlier @ .., id], Some(value)) => with_variables(earlier, values, &env.with(*id, Binding::Variable(value)), run),
+        ([earlier @ .., id], Some(value)) => {
+            with_variables(earlier, values, &env.with(*id, Binding::Variable(value)), run)
+        }
         _ => run(env),
     }
 }

@@ -31,7 +31,10 @@ enum Path {
 pub fn each(body: &Expr, input: Value, env: &Env, sink: Sink) -> Result<()> {
     body.each(Tracked { value: input, path: Path::Root }, env, &mut |Tracked { value, path }| {
         if matches!(path, Path::Lost) {
-            return Err(Stop::error(format!("Invalid path expression with result {}", value.abridged(MENTION_BYTES))));
+            return Err(Stop::error(format!(
+                "Invalid path expression with result {}",
+                value.abridged(MENTION_BYTES)
+            )));
         }
         let mut keys = Vec::new();
         let mut rest = &path;
@@ -57,7 +60,8 @@ impl Tracked {
             return Ok(());
         }
         let value = self.value.abridged(MENTION_BYTES);
-        Err(Stop::error(format!("Invalid path expression near attempt to {} {value}", attempt())).located(expr.at, None))
+        Err(Stop::error(format!("Invalid path expression near attempt to {} {value}", attempt()))
+            .located(expr.at, None))
     }
 
     fn index(self, expr: &Expr, key: Value, optional: bool, sink: Sink<Self>) -> Result<()> {
@@ -80,7 +84,10 @@ impl Item for Tracked {
     fn iterate(&self, expr: &Expr, mut sink: impl FnMut(Self) -> Result<()>) -> Result<()> {
         self.check(expr, || "iterate through".into())?;
         expr.check_iterable(&self.value)?;
-        self.value.clone().into_members().try_for_each(|(key, value)| sink(Self { value, path: self.path.then(key) }))
+        self.value
+            .clone()
+            .into_members()
+            .try_for_each(|(key, value)| sink(Self { value, path: self.path.then(key) }))
     }
 
     fn step(self, expr: &Expr, env: &Env, sink: Sink<Self>) -> Result<()> {
@@ -92,7 +99,9 @@ impl Item for Tracked {
             }
             (Op::Recurse, _) => {
                 self.check(expr, || "iterate through".into())?;
-                self.value.descend(self.path, Path::then).try_for_each(|(value, path)| sink(Self { value, path }))
+                self.value
+                    .descend(self.path, Path::then)
+                    .try_for_each(|(value, path)| sink(Self { value, path }))
             }
             (Op::Apply(builtin), [keys]) if builtin.name == "getpath" && !matches!(self.path, Path::Lost) => {
                 let locate = |stop: Stop| stop.located(expr.at, None);

@@ -122,7 +122,8 @@ impl Expr {
             (Op::Apply(Builtin { run: Run::Higher(run), .. }), [args @ .., filter]) => {
                 let args = operands(args, &input, env)?;
                 // Keeping an owned input would stop it from changing in place.
-                let stored = matches!(input, Value::StoredArray(..) | Value::StoredObject(..)).then(|| input.clone());
+                let stored =
+                    matches!(input, Value::StoredArray(..) | Value::StoredObject(..)).then(|| input.clone());
                 run(input, &args, &(filter, env)).map_err(|stop| stop.located(self.at, stored.as_ref()))
             }
             (Op::Try | Op::Bind(_) | Op::Reduce(_) | Op::First | Op::Define(_), _) => {

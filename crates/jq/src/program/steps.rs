@@ -21,7 +21,10 @@ impl Item for Value {
     fn iterate(&self, expr: &Expr, mut sink: impl FnMut(Self) -> Result<()>) -> Result<()> {
         let Some(children) = self.children() else { return expr.check_iterable(self) };
         let mut position = 0;
-        #[expect(clippy::explicit_counter_loop, reason = "`enumerate` is not inlined, and moves each value again")]
+        #[expect(
+            clippy::explicit_counter_loop,
+            reason = "`enumerate` is not inlined, and moves each value again"
+        )]
         for child in children {
             sink(child).map_err(|stop| stop.within(|| self.children()?.nth(position)))?;
             position += 1;

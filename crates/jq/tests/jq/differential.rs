@@ -42,12 +42,16 @@ impl Rival {
         }
         let expected = String::from_utf8(jq.stdout).unwrap();
         let (ours, ending) = run(&self.tree, &guarded, false);
-            let line = ours.lines().zip(expected.lines()).take_while(|(ours, theirs)| ours == theirs).count();
-            let shown =
-                |out: &str| out.lines().nth(line).unwrap_or("nothing").chars().take(300).collect::<String>();
-            let input = ours.lines().take(line).filter(|line| *line == "\"next input\"").count();
+        let line = ours.lines().zip(expected.lines()).take_while(|(ours, theirs)| ours == theirs).count();
+        let shown =
+            |out: &str| out.lines().nth(line).unwrap_or("nothing").chars().take(300).collect::<String>();
+        let input = ours.lines().take(line).filter(|line| *line == "\"next input\"").count();
         (ours != expected).then(|| {
-            format!("{guarded}\n  input {input}, {ending:?}\n  us: {}\n  jq: {}", shown(&ours), shown(&expected))
+            format!(
+                "{guarded}\n  input {input}, {ending:?}\n  us: {}\n  jq: {}",
+                shown(&ours),
+                shown(&expected)
+            )
         })
     }
 }

@@ -23,13 +23,21 @@ fn a_loop_takes_no_stack() {
 #[test]
 fn other_recursion_goes_deep() {
     on_large_stack(|| {
-        assert_eq!(answer("0", "def up(step): if . == 100000 then . else step | up(step) end; up(. + 1)"), "100000");
-        assert_eq!(answer("100000", "def depth: if . == 0 then 0 else 1 + (. - 1 | depth) end; depth"), "100000");
+        assert_eq!(
+            answer("0", "def up(step): if . == 100000 then . else step | up(step) end; up(. + 1)"),
+            "100000"
+        );
+        assert_eq!(
+            answer("100000", "def depth: if . == 0 then 0 else 1 + (. - 1 | depth) end; depth"),
+            "100000"
+        );
     });
 }
 
 #[test]
 fn functions_that_double_at_each_level_compile() {
-    let levels: String = (1..=40).map(|level| format!("def f{level}: if . then 1 else f{0} | f{0} end; ", level - 1)).collect();
+    let levels: String = (1..=40)
+        .map(|level| format!("def f{level}: if . then 1 else f{0} | f{0} end; ", level - 1))
+        .collect();
     assert_eq!(answer("true", &format!("def f0: .; {levels} f40")), "1");
 }

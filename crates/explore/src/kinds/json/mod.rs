@@ -14,7 +14,13 @@ use crate::shape::Shape;
 use crate::views::{Call, Data, Misfit, Preview, Text, Views};
 use extent::{Extent, Survey};
 
-pub const KIND: Kind = Kind { name: "json", tell, preview, data: Some(data), outline: Outliner::Sections(|views| crate::outline::keys(&views.text)) };
+pub const KIND: Kind = Kind {
+    name: "json",
+    tell,
+    preview,
+    data: Some(data),
+    outline: Outliner::Sections(|views| crate::outline::keys(&views.text)),
+};
 
 /// The kind and the likely format are judged by this much of the start.
 const HEAD: usize = 64 << 10;
@@ -39,10 +45,16 @@ fn is_page(head: &[u8]) -> bool {
     ["<!doctype", "<html", "<?xml"].into_iter().any(opens_with)
 }
 
-/// Python's values open with brackets too, but their strings have single quotes.
+/// Whether a text that is not JSON after all should say where it stops being so.
 fn opens_like_json(head: &[u8]) -> bool {
-    let marks: Vec<u8> = head.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
-    !marks.contains(&b'\'') && matches!(marks[..], [b'{', ..] | [b'[', b'{' | b'"', ..])
+    let head = head.trim_ascii_start();
+    if !matches!(head, [b'{' | b'[', ..]) {
+        return false;
+    }
+    let (valid, rest) = head.split_at(json::scan_first(head, &mut ()).unwrap_or_else(|fault| fault));
+    // Python's values open with brackets too.
+    let is_python = matches!(rest, [b'\'' | b'(', ..]) && !valid.contains(&b'"');
+    !is_python && memchr::memchr3(b'{', b'"', b',', valid).is_some()
 }
 
 /// The format that the start of the text suggests.

@@ -54,7 +54,9 @@ impl<'t> Lowering<'t> {
                     self.called.insert(id);
                     return Ok(Expr::new(Op::Call(id), self.terms(args, scope)?, at));
                 }
-                Meaning::Parameter(id, nth) if args.is_empty() => return Ok(self.node(Op::Parameter(id, nth), [])),
+                Meaning::Parameter(id, nth) if args.is_empty() => {
+                    return Ok(self.node(Op::Parameter(id, nth), []));
+                }
                 Meaning::Argument(term, ref scope) if args.is_empty() => {
                     let argument = self.term(term, scope);
                     self.at = at;
@@ -96,7 +98,12 @@ impl<'t> Lowering<'t> {
         Ok(Expr::new(op, args, at))
     }
 
-    pub(super) fn define(&mut self, definitions: &'t [Def<&'t str>], rest: &'t Term<'t>, scope: &Scope<'t>) -> Lowered {
+    pub(super) fn define(
+        &mut self,
+        definitions: &'t [Def<&'t str>],
+        rest: &'t Term<'t>,
+        scope: &Scope<'t>,
+    ) -> Lowered {
         let Some((definition, later)) = definitions.split_first() else { return self.term(rest, scope) };
         let id = self.new_id();
         let mut inner = scope.with(definition.name, Meaning::Function(id, definition, None));
@@ -119,12 +126,22 @@ impl<'t> Lowering<'t> {
         let body = self.bind_all(values, body);
 
         let written_in = (!self.called.contains(&id)).then(|| scope.clone());
-        let rest = self.define(later, rest, &scope.with(definition.name, Meaning::Function(id, definition, written_in)))?;
+        let rest = self.define(
+            later,
+            rest,
+            &scope.with(definition.name, Meaning::Function(id, definition, written_in)),
+        )?;
         Ok(if self.called.contains(&id) { self.node(Op::Define(id), [body, rest]) } else { rest })
     }
 
     /// `inner` is the scope of the definition, and `scope` that of the call.
-    fn inline(&mut self, definition: &'t Def<&'t str>, mut inner: Scope<'t>, args: &'t [Term<'t>], scope: &Scope<'t>) -> Lowered {
+    fn inline(
+        &mut self,
+        definition: &'t Def<&'t str>,
+        mut inner: Scope<'t>,
+        args: &'t [Term<'t>],
+        scope: &Scope<'t>,
+    ) -> Lowered {
         let at = self.at;
         let mut values = Vec::new();
         for (name, arg) in definition.args.iter().zip(args) {
