@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::Home;
 use crate::{listed, shell};
@@ -46,9 +46,41 @@ fn each_fault_comes_with_its_fix() {
 }
 
 #[test]
+fn an_entry_that_cannot_start_is_found_out() {
+    let home = Home::new();
+    fs::create_dir(home.path().join("old")).unwrap();
+    let old = home.file("old/spill", "#!/bin/sh\necho 'error: unexpected argument' >&2; exit 2");
+    fs::set_permissions(&old, Permissions::from_mode(0o755)).unwrap();
+    for (entry, cause) in [
+        (
+            json!({ "command": "spill", "args": ["wrap", "--", "sh"], "env": { "PATH": "/opt/bin" } }),
+            "its own PATH",
+        ),
+        (json!({ "command": "spill", "args": ["wrap", "--", "no-such-server"] }), "`no-such-server`"),
+        (
+            json!({ "command": "spill", "args": ["wrap", "--explore-via", "spill", "--", "sh"] }),
+            "this file lacks",
+        ),
+        (json!({ "command": old, "args": ["mcp"] }), "unexpected argument"),
+    ] {
+        home.file(".claude.json", json!({ "mcpServers": { "a": entry } }).to_string());
+        let (code, said) = complaint(&home, "", "clients");
+        assert!(code == 1 && said.contains(cause), "{said}");
+    }
+
+    home.file(".claude.json", "{}");
+    let (code, said) = complaint(&home, "", "clients");
+    assert!(code == 0 && said.contains("not set up"), "{said}");
+    shell(&home, "spill setup --yes --failed-commands").said(0, "");
+    assert!(shell(&home, "spill doctor").clean().contains("the hook"));
+    fs::remove_file(home.path().join(".claude/spill-shell-prefix")).unwrap();
+    assert!(shell(&home, "spill doctor").said(1, "").contains("no command can run"));
+}
+
+#[test]
 fn a_full_store_loses_nothing_to_the_test_result() {
     let home = Home::with("max_total_mib = 1");
-    let id = home.put(vec![0; 920_000]);
+    let [id, _] = [0, 1].map(|byte| home.put(vec![byte; 460_000]));
     assert!(complaint(&home, "", "store").1.contains("full"));
-    assert_eq!(home.cat(&id).len(), 920_000);
+    assert_eq!(home.cat(&id).len(), 460_000);
 }

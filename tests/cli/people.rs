@@ -14,7 +14,7 @@ fn ls_shows_tool_size_age_and_expiry() {
     let table = spill(&home, &["ls"]).clean();
     let row: Vec<_> = table.lines().nth(1).unwrap().split_whitespace().collect();
     assert_eq!(row[..4], [id.as_str(), "git_log", "3.0", "KiB"]);
-    assert!(row[4].ends_with('s') && row[5] == "in" && row[6].ends_with('m'), "{table}");
+    assert!(row[4].ends_with('s') && row[5] == "in" && row[6] == "24h", "{table}");
     assert_eq!(row[7..], ["complete", "history"]);
 }
 
@@ -101,7 +101,7 @@ fn stop_waits_for_the_daemon_and_keeps_the_results() {
     let id = home.put("kept");
     let pid = spill(&home, &["status", "--json"]).json()["pid"].clone();
     home.configure("ttl = \"soon\"");
-    spill(&home, &["ls"]).said(1, "config.toml:3: `spill.ttl`");
+    spill(&home, &["ls"]).said(0, "config.toml:3: `spill.ttl`");
     spill(&home, &["stop"]).clean();
     assert!(std::fs::read_link(format!("/proc/{pid}/exe")).is_err());
     spill(&home, &["stop"]).said(0, "no daemon");

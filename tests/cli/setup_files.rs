@@ -15,7 +15,7 @@ fn read(home: &Home, name: &str) -> String {
 }
 
 #[test]
-fn the_configs_of_all_five_clients_are_found() {
+fn the_configs_of_all_clients_are_found() {
     let home = Home::new();
     spill(&home, &["setup"]).said(1, "--file PATH");
     let users = [
@@ -23,6 +23,7 @@ fn the_configs_of_all_five_clients_are_found() {
         ".cursor/mcp.json",
         ".config/Code/User/mcp.json",
         ".codex/config.toml",
+        ".copilot/mcp-config.json",
         ".gemini/settings.json",
     ];
     let projects = ["app/.mcp.json", "app/.vscode/mcp.json"];
@@ -31,9 +32,14 @@ fn the_configs_of_all_five_clients_are_found() {
         home.file(name, if name.ends_with("toml") { "mcp_servers.a.command = 'a'" } else { ONE_SERVER });
     }
     shell(&home, "cd app; spill setup --yes --client gemini").said(0, "Gemini CLI");
-    assert_eq!(users.map(|name| read(&home, name).contains("wrap")), [false, false, false, false, true]);
+    assert_eq!(
+        users.map(|name| read(&home, name).contains("wrap")),
+        [false, false, false, false, false, true]
+    );
     let shown = shell(&home, "cd app; spill setup --yes").said(0, "Wrote");
     assert!(shown.contains("already wrapped") && shown.contains("whoever shares it"), "{shown}");
+    assert!(shown.contains("left alone: most of its models") && !read(&home, users[3]).contains("wrap"));
+    shell(&home, "spill setup --yes --client codex").said(0, "Restart Codex");
     assert!(users.iter().all(|name| read(&home, name).contains("/spill\"")));
     assert!(projects.iter().all(|name| read(&home, name).contains(": \"spill\"")));
 }
@@ -95,8 +101,6 @@ fn a_broken_file_is_named_and_does_not_stop_the_others() {
         (&b"{\n\"mcpServers\": {\"a\": }}"[..], "line 2"),
         (b"[]", "JSON object"),
         (b"\xff\xfe{\0}\0", "UTF-8"),
-        (br#"{"servers": {"a": {"command": "a", "command": "b"}}}"#, "twice"),
-        (br#"{"cut": "\ud83d"}"#, "surrogate"),
         (deep.as_bytes(), "depth"),
     ] {
         let broken = home.file("broken.json", text);

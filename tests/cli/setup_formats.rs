@@ -130,20 +130,32 @@ fn where_names_may_clash_each_explore_tool_has_its_own() {
 }
 
 #[test]
-fn a_remote_servers_key_moves_to_the_environment_and_is_not_shown() {
+fn a_remote_servers_url_and_key_move_to_the_environment_and_are_not_shown() {
     let headers = json!({ "Authorization": "Bearer hunter2" });
-    let url = "https://example.com/mcp";
-    let args = ["wrap", "--url", url, "--header-env", "Authorization=SPILL_HEADER_AUTHORIZATION"];
-    for (name, entry) in [
-        (".mcp.json", json!({ "type": "http", "url": url, "headers": headers })),
-        (".gemini/settings.json", json!({ "httpUrl": url, "headers": headers, "includeTools": ["a"] })),
+    let url = "https://example.com/${ACCOUNT}/mcp?key=hunter2";
+    let args = |variable| {
+        json!(["wrap", "--url-env", variable, "--header-env", "Authorization=SPILL_HEADER_AUTHORIZATION"])
+    };
+    for (name, variable, entry) in [
+        (".mcp.json", "SPILL_URL", json!({ "type": "http", "url": url, "headers": headers })),
+        (
+            ".gemini/settings.json",
+            "SPILL_HTTP_URL",
+            json!({ "httpUrl": url, "headers": headers, "includeTools": ["a"] }),
+        ),
+        (
+            ".gemini/settings.json",
+            "SPILL_URL",
+            json!({ "url": url, "headers": headers, "includeTools": ["a"] }),
+        ),
     ] {
         let (wrapped, shown) = wrap_json(name, &json!({ "mcpServers": { "api": entry } }), &[]);
         let api = &wrapped["mcpServers"]["api"];
         assert_eq!(
             (&api["args"], &api["env"]["SPILL_HEADER_AUTHORIZATION"]),
-            (&json!(args), &headers["Authorization"])
+            (&args(variable), &headers["Authorization"])
         );
+        assert_eq!(api["env"][variable], url);
         assert!(api["type"] == "stdio" || api["includeTools"] == json!(["a", "spill_explore"]), "{api}");
         assert!(!shown.contains("hunter2"));
     }
@@ -160,9 +172,11 @@ env_http_headers = { X-User = "USER_NAME" }
     let [wrapped, _, undone] = there_and_back("config.toml", text, &[]);
     for line in [
         "command = \"SPILL\" # ours",
-        "env_vars = [\"USER_NAME\", \"TOKEN\"] # from the vault",
-        "env = { SPILL_HEADER_X_TEAM = \"a\" }",
-        "\"X-User=USER_NAME\", \"--bearer-env\", \"TOKEN\"]",
+        "env_vars = [\"USER_NAME\", \"TOKEN\", \"HTTPS_PROXY\",",
+        "\"NO_PROXY\",",
+        "] # from the vault",
+        "env = { SPILL_HEADER_X_TEAM = \"a\", SPILL_URL = \"https://example.com/mcp\" }",
+        "\"--header-env-if-set\", \"X-User=USER_NAME\", \"--bearer-env\", \"TOKEN\"]",
     ] {
         assert!(wrapped.contains(line), "{wrapped}");
     }
@@ -176,10 +190,11 @@ fn what_cannot_be_wrapped_safely_is_left_alone_with_the_reason() {
         (json!({ "type": "http", "url": url }), "may sign in with OAuth"),
         (json!({ "url": url, "headers": key, "oauth": { "clientId": "c" } }), "signs in with OAuth"),
         (json!({ "url": url, "headers": key, "headersHelper": "sign" }), "helper"),
-        (json!({ "url": format!("{url}?key=k"), "headers": key }), "secret"),
+        (json!({ "url": "https://example.com/sse?a=b", "headers": key }), "SSE"),
         (json!({ "type": "sse", "url": url, "headers": key }), "SSE"),
         (json!({ "command": "a", "sandboxEnabled": true }), "sandbox"),
         (json!({ "command": "npx -y a" }), "spaces"),
+        (json!({ "command": "docker run", "args": ["a"] }), "spaces"),
         (json!({ "command": "a", "args": "b" }), "list of strings"),
         (json!(null), "neither"),
     ] {
@@ -189,7 +204,36 @@ fn what_cannot_be_wrapped_safely_is_left_alone_with_the_reason() {
     }
     let (vouched, _) =
         wrap_json(".mcp.json", &json!({ "mcpServers": { "open": { "url": url } } }), &["--also", "open"]);
-    assert_eq!(vouched["mcpServers"]["open"], json!({ "command": "SPILL", "args": ["wrap", "--url", url] }));
+    let open = json!({ "command": "SPILL", "args": ["wrap", "--url-env", "SPILL_URL"], "env": { "SPILL_URL": url } });
+    assert_eq!(vouched["mcpServers"]["open"], open);
+}
+
+#[test]
+fn a_url_that_the_client_might_reach_by_sse_is_wrapped_only_on_the_users_word() {
+    let entry =
+        json!({ "type": "http", "url": "https://example.com/events", "headers": { "X-Api-Key": "k" } });
+    let config = json!({ "servers": { "old": entry } });
+    let (kept, shown) = wrap_json(".vscode/mcp.json", &config, &[]);
+    assert!(kept == config && shown.contains("SSE") && shown.contains("--also old"), "{shown}");
+    assert_ne!(wrap_json(".vscode/mcp.json", &config, &["--also", "old"]).0, config);
+    assert_ne!(wrap_json(".mcp.json", &config, &[]).0, config);
+}
+
+#[test]
+fn opencode_has_the_command_and_its_arguments_in_one_array() {
+    let remote = json!({ "type": "remote", "url": "https://example.com/mcp" });
+    let config = json!({ "mcp": { "git": { "type": "local", "command": ["uvx", "git"] }, "api": remote } });
+    let (wrapped, _) = wrap_json("opencode.json", &config, &[]);
+    assert_eq!(wrapped["mcp"]["git"]["command"], json!(["SPILL", "wrap", "--", "uvx", "git"]));
+    assert_eq!(wrapped["mcp"]["api"], remote);
+}
+
+#[test]
+fn whatever_javascript_reads_can_be_edited() {
+    let text = r#"{"cut":["\ud83d","\\ud83d"],"n":1e999,"servers":{"a":{"command":"old","command":"\udc00","args":null}}}"#;
+    let [wrapped, _, _] = there_and_back("a.json", text, &[]);
+    let expected = r#""command":"SPILL","args":["wrap", "--", "\udc00"]"#;
+    assert_eq!(wrapped, text.replace(r#""command":"\udc00","args":null"#, expected));
 }
 
 #[test]

@@ -10,36 +10,29 @@ use spill_proto::Id;
 
 use crate::output::{self, WrongCall};
 
-/// A builder for `wrap`, `mcp` and `run`, which must do their job whatever the user's config holds. A fault in it is
-/// only noted.
+/// A fault in the user's config is only noted here. It stops a daemon from starting, but no server or command.
 pub fn builder(socket: Option<PathBuf>) -> Result<Builder> {
     let builder = starting(socket);
-    match user_config() {
-        Ok(config) => note_idle_keys(&config, &builder)?,
+    match user_config().map(|config| idle_keys(&config)) {
+        Ok(Some((problem, fix)))
+            if builder.clone().short_lived(true).build()?.daemon().kind == DaemonKind::System =>
+        {
+            output::note(format_args!("{problem}; {fix}"));
+        }
+        Ok(_) => {}
         Err(error) => output::note(format_args!("{error:#}")),
     }
     Ok(builder)
 }
 
-/// A client for one command, which fails on a fault in the user's config. It connects at its first call.
+/// A client for one command. It connects at its first call.
 pub fn client(socket: Option<PathBuf>) -> Result<Client> {
-    let builder = starting(socket);
-    note_idle_keys(&user_config()?, &builder)?;
-    Ok(builder.short_lived(true).build()?)
+    Ok(builder(socket)?.short_lived(true).build()?)
 }
 
 /// A builder that starts the user's daemon from this executable. Without `/proc` it can only use one that runs.
 pub fn starting(socket: Option<PathBuf>) -> Builder {
     own_program().into_iter().fold(at(socket), Builder::start_daemon_from)
-}
-
-fn note_idle_keys(config: &Config, builder: &Builder) -> Result<()> {
-    if let Some((problem, fix)) = idle_keys(config)
-        && builder.clone().short_lived(true).build()?.daemon().kind == DaemonKind::System
-    {
-        output::note(format_args!("{problem}; {fix}"));
-    }
-    Ok(())
 }
 
 /// A builder that starts no daemon.

@@ -18,6 +18,11 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Users' text for a table, cut to `width` columns.
+pub fn cell(text: &str, width: usize) -> String {
+    console::truncate_str(&printable(text), width, "…").into_owned()
+}
+
 pub fn path(path: &Path) -> String {
     let home = std::env::var_os("HOME").filter(|home| home.len() > 1);
     match home.and_then(|home| path.strip_prefix(home).ok()) {

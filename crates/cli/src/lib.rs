@@ -1,17 +1,20 @@
 //! The `spill` command. Each subcommand has a module with its `Args` and its `run`.
 
 mod cat;
+mod clients;
 mod connect;
 mod demo;
 mod diff;
 mod doctor;
 mod explore;
 mod grep;
+mod hook;
 mod human;
 mod jq;
 mod link;
 mod ls;
 mod manual;
+mod mcp;
 mod outline;
 mod output;
 mod put;
@@ -24,6 +27,7 @@ mod setup;
 mod stat;
 mod status;
 mod stop;
+mod surrogates;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -40,7 +44,7 @@ use spill_proxy as wrap;
     version,
     after_help = "Examples:
   spill demo                    see it work
-  spill setup                   wrap the servers of your MCP clients
+  spill setup                   make your agents and MCP clients use it
   spill run -- cargo test       keep a long output, and see what matters in it
   spill grep 7k2m 'error|warn'  an id can be cut to any prefix that is unique"
 )]
@@ -57,6 +61,8 @@ enum Command {
     Demo(demo::Args),
     Setup(setup::Args),
     Wrap(wrap::Args),
+    Mcp(mcp::Args),
+    Hook(hook::Args),
     Put(put::Args),
     Run(run::Args),
     Cat(cat::Args),
@@ -105,6 +111,8 @@ fn dispatch(command: Command, socket: Option<PathBuf>) -> Result<ExitCode> {
         Command::Demo(args) => demo::run(args),
         Command::Setup(args) => setup::run(args, socket),
         Command::Wrap(args) => wrap::run(args, connect::builder(socket)?),
+        Command::Mcp(mcp::Args) => wrap::serve_explore_tool(connect::builder(socket)?),
+        Command::Hook(args) => Ok(hook::run(args, socket)),
         Command::Put(args) => put::run(args, &connect::client(socket)?),
         Command::Run(args) => Ok(run::run(args, socket)),
         Command::Cat(args) => cat::run(args, &connect::client(socket)?),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use spill_client::blocking::Client;
 use spill_proto::{Info, State};
 
-use crate::human::{self, printable};
+use crate::human::{self, cell};
 use crate::output;
 
 /// List your stored results, oldest first
@@ -47,7 +47,6 @@ pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
 }
 
 fn row(info: &Info, now: SystemTime) -> [String; 7] {
-    let cell = |text: &str, width| console::truncate_str(&printable(text), width, "…").into_owned();
     let state = match info.state {
         State::Complete => style(&info.state).dim(),
         State::Running => style(&info.state).yellow(),

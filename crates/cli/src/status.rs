@@ -7,7 +7,7 @@ use console::style;
 use serde_json::Value;
 use spill_client::DaemonKind;
 use spill_client::blocking::Client;
-use spill_proto::{Saving, Status};
+use spill_proto::{Info, Saving, Status};
 
 use crate::human::{self, bar, printable, size};
 use crate::output::{self, line};
@@ -33,7 +33,7 @@ pub fn run(args: Args, client: &Client) -> Result<ExitCode> {
     } else {
         output::write(human::table(&overview(&status, client), &[]).as_bytes())?;
         line!("")?;
-        output::write(savings(&status.savings).as_bytes())?;
+        output::write(savings(&status.savings, &client.list()?).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -71,19 +71,23 @@ fn overview(status: &Status, client: &Client) -> Vec<[String; 2]> {
     rows.into_iter().map(|(title, text)| [style(title).bold().to_string(), text]).collect()
 }
 
-fn savings(savings: &[Saving]) -> String {
+/// `stored` is oldest first.
+fn savings(savings: &[Saving], stored: &[Info]) -> String {
     let Some(most) = savings.iter().map(saved).max() else {
         return "No tool result has spilled yet.\n".into();
     };
-    let mut rows = vec![human::headings(["TOOL", "SPILLS", "RETURNED", "SHOWN", "SAVED", ""])];
+    let mut rows =
+        vec![human::headings(["TOOL", "SPILLS", "RETURNED", "SHOWN", "SAVED", "", "LAST ASKED FOR"])];
     rows.extend(savings.iter().map(|saving| {
+        let last = stored.iter().rfind(|info| info.label.tool.as_ref() == Some(&saving.tool));
         [
-            console::truncate_str(&printable(&saving.tool), 32, "…").into_owned(),
+            human::cell(&saving.tool, 32),
             saving.spills.to_string(),
             size(saving.original_bytes),
             size(saving.shown_bytes),
             size(saved(saving)),
             bar(saved(saving), most),
+            last.map(|info| human::cell(&info.label.name, 40)).unwrap_or_default(),
         ]
     }));
     human::table(&rows, &[1, 2, 3, 4])

@@ -1,14 +1,12 @@
-//! Checks of what lies around spill: the kernel, `PATH`, and the MCP clients.
+//! Checks of what lies around spill: the kernel and `PATH`.
 
 use anyhow::Result;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::Errno;
 
 use super::Findings;
-use crate::connect;
-use crate::human::{self, count};
-use crate::setup::document::Document;
-use crate::setup::{self, clients, plan};
+use crate::setup::program::is_own;
+use crate::{connect, human};
 
 pub fn kernel(findings: &mut Findings) {
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
@@ -37,7 +35,7 @@ pub fn program(findings: &mut Findings) -> Result<()> {
     let about = format!("spill {} at {}", env!("CARGO_PKG_VERSION"), human::path(&own));
     let folder = human::path(own.parent().unwrap_or(&own));
     match which::which("spill") {
-        Ok(found) if found.canonicalize().is_ok_and(|real| real == own) => findings.ok("program", about),
+        Ok(found) if is_own(&found) => findings.ok("program", about),
         Ok(found) => findings.warn(
             "program",
             format!("this is {about}, but PATH leads to {}", human::path(&found)),
@@ -48,30 +46,4 @@ pub fn program(findings: &mut Findings) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn mcp_clients(findings: &mut Findings) {
-    for file in clients::find() {
-        let name = format!("{} ({})", file.client.title(), human::path(&file.path));
-        let servers = match setup::read(&file.path).and_then(|text| Document::parse(&text, file.client)) {
-            Ok(document) => document.servers(),
-            Err(error) => {
-                findings.warn("clients", format!("{name} cannot be read: {error:#}"), "correct the file");
-                continue;
-            }
-        };
-        let wrapped: Vec<_> =
-            servers.iter().filter(|server| plan::wrap_arguments(server).is_some()).collect();
-        // The client fills in placeholders, and we cannot.
-        let missing = |command: &&str| !command.contains('$') && which::which(command).is_err();
-        let about = format!("{name}: {} of {} wrapped", wrapped.len(), count(servers.len() as u64, "server"));
-        if let Some(command) = wrapped.iter().filter_map(|server| server.text("command")).find(missing) {
-            let fix = "run `spill setup --undo`, then `spill setup`";
-            findings.fail("clients", format!("{name} starts `{command}`, which does not exist"), fix);
-        } else if wrapped.is_empty() && !servers.is_empty() {
-            findings.warn("clients", about, "run `spill setup`");
-        } else {
-            findings.ok("clients", about);
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! `spill doctor`
 
+mod clients;
 mod daemon;
 mod host;
 
@@ -62,8 +63,8 @@ pub fn run(args: Args, socket: Option<PathBuf>) -> Result<ExitCode> {
     let mut findings = Findings::default();
     host::kernel(&mut findings);
     host::program(&mut findings)?;
-    daemon::check(&mut findings, socket)?;
-    host::mcp_clients(&mut findings);
+    daemon::check(&mut findings, socket.clone())?;
+    clients::check(&mut findings, socket.as_deref())?;
     if args.json {
         output::json(&findings.0)?;
     } else {

@@ -1,52 +1,67 @@
-//! `spill setup`: wraps, or unwraps, the servers in MCP clients' configs.
+//! `spill setup`: makes MCP clients use spill, or takes that back.
+//!
+//! `targets` finds the files and `proposal` works out what each would become, from `plan` for its servers and
+//! `addition` for the rest. This file shows that and asks, and `save` writes.
 
-pub mod clients;
+pub mod addition;
 pub mod document;
 mod json;
 pub mod plan;
+pub mod program;
+pub mod proposal;
 mod remote;
 mod save;
+pub mod targets;
 mod toml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use console::style;
 
+use crate::clients::{self, Client, ConfigFile, Scope};
 use crate::human::{self, count, printable};
 use crate::output::{self, WrongCall, line};
-use clients::{Client, ConfigFile};
-use document::{Document, Server};
-use plan::{Change, Planner, Reason};
+use proposal::{Note, Outcome, Proposal, Wishes};
+use targets::{Group, Target};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// Wrap the servers in your MCP clients' configs, or unwrap them
+/// Make your agents and MCP clients use spill, or undo that
 ///
-/// Finds the configs of Claude Code, Cursor, VS Code, Codex and Gemini CLI, yours and those of the project in
-/// the current directory. Shows the change and asks before it writes. Each old file is kept beside the new one.
+/// Finds your clients' configs, and those of the project in the current directory. It wraps their servers and adds
+/// one explore tool. Claude Code, Gemini CLI and opencode also get a hook, for their shell and for servers that cannot
+/// be wrapped. Shows the change and asks before it writes. Each old file is kept beside the new one.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   spill setup
+  spill setup --client claude-code --failed-commands
   spill setup --client cursor --server github
   spill setup --file servers.json --yes
   spill setup --undo")]
 pub struct Args {
     /// Only this client's configs; with --file, the client whose format it has
-    #[arg(long)]
-    client: Option<Client>,
-    /// Edit this file instead
+    #[arg(long, value_parser = client_parser())]
+    client: Option<&'static Client>,
+    /// Only wrap the servers in this file
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
-    /// Only this server
+    /// Only this server, and no hook
     #[arg(long, value_name = "NAME")]
     server: Vec<String>,
-    /// Wrap this remote server too: it does not sign in with OAuth, and its URL is no secret
+    /// Wrap this server although setup has doubts about it
     #[arg(long, value_name = "NAME", conflicts_with = "undo")]
     also: Vec<String>,
-    /// Restore the servers' own commands
+    /// Reach the output of commands that fail in Claude Code too, by a shell prefix
+    #[arg(long, conflicts_with_all = ["undo", "file", "no_hooks"])]
+    failed_commands: bool,
+    /// Install no hook or shell prefix, and remove those that are there
+    #[arg(long, conflicts_with = "undo")]
+    no_hooks: bool,
+    /// Take back all that setup did
     #[arg(long)]
     undo: bool,
     /// Do not ask
@@ -57,82 +72,87 @@ pub struct Args {
     dry_run: bool,
 }
 
-type Outcome = Result<Option<Change>, Reason>;
-
-/// What would become of one file.
-struct Proposal {
-    file: ConfigFile,
-    old: String,
-    new: String,
-    outcomes: Vec<(Server, Outcome)>,
+fn client_parser() -> impl TypedValueParser<Value = &'static Client> {
+    let names = clients::ALL.iter().map(|client| PossibleValue::new(client.name));
+    PossibleValuesParser::new(names.chain([PossibleValue::new("claude").hide(true)]))
+        .try_map(|name| Client::named(&name).ok_or("no such client"))
 }
 
 pub fn run(args: Args, socket: Option<PathBuf>) -> Result<ExitCode> {
-    let socket = socket.map(std::path::absolute).transpose()?;
-    let socket = socket.as_deref().map(utf8).transpose()?;
+    let groups = groups(&args, socket.as_deref())?;
+    let wishes = Wishes {
+        undo: args.undo,
+        only: args.server,
+        vouched: args.also,
+        vouches_for_all: false,
+        no_hooks: args.no_hooks,
+        failed_commands: args.failed_commands,
+    };
     let mut failed = false;
-    let mut proposals = Vec::new();
-    for file in files(&args)? {
-        let name = human::path(&file.path);
-        match propose(file, &args, socket).with_context(|| format!("cannot edit {name}")) {
-            Ok(proposal) => proposals.push(proposal),
+    let mut proposed = Vec::new();
+    for group in &groups {
+        match group.iter().map(|target| propose(target, &wishes)).collect::<Result<Vec<_>>>() {
+            Ok(proposals) => proposed.push(proposals),
             Err(error) => {
                 output::report(&error);
                 failed = true;
             }
         }
     }
-    for name in args.server.iter().chain(&args.also).filter(|_| !failed) {
-        let mut servers = proposals.iter().flat_map(|proposal| &proposal.outcomes);
+    for name in wishes.only.iter().chain(&wishes.vouched).filter(|_| !failed) {
+        let mut notes = proposed.iter().flatten().flat_map(|proposal| &proposal.notes);
         ensure!(
-            servers.any(|(server, _)| server.name() == name),
+            notes.any(|note| note.server.as_ref() == Some(name)),
             WrongCall(format!("no server is named `{name}`"))
         );
     }
-    match proposals.iter().try_for_each(|proposal| show(proposal, args.undo)) {
+    match proposed.iter().flatten().try_for_each(|proposal| show(proposal, wishes.undo)) {
         // Stopping here would look like success, with nothing written.
         Err(error) if error.is::<output::Closed>() => {}
         shown => shown?,
     }
-    proposals.retain(|proposal| proposal.new != proposal.old);
-    if proposals.is_empty() || args.dry_run {
-        let in_order = proposals.is_empty() && !failed;
-        output::tell(if in_order { "Nothing to change.\n" } else { "Nothing was written.\n" });
+    let changes = proposed.iter().flatten().filter(|proposal| proposal.changes_something()).count();
+    if changes == 0 || args.dry_run {
+        output::tell(if changes == 0 && !failed { "Nothing to change.\n" } else { "Nothing was written.\n" });
         return Ok(output::exit_code(!failed));
     }
-    ensure!(args.yes || agreed(proposals.len())?, "nothing was written; answer y, or add --yes");
-    for Proposal { file, old, new, .. } in &proposals {
-        let name = human::path(&file.path);
-        match save::replace(&file.path, old, new).with_context(|| format!("cannot write {name}")) {
-            Ok(()) => output::tell(&format!(
-                "Wrote {name}; the old one is {}. Restart {} to use it.\n",
-                human::path(&save::backup_of(&file.path)),
-                file.client.title()
-            )),
-            Err(error) => {
-                output::report(&error);
-                failed = true;
-            }
+    ensure!(args.yes || agreed(changes)?, "nothing was written; answer y, or add --yes");
+    for proposals in proposed {
+        if let Err(error) = write(proposals, wishes.undo) {
+            output::report(&error);
+            failed = true;
         }
     }
     Ok(output::exit_code(!failed))
 }
 
-fn files(args: &Args) -> Result<Vec<ConfigFile>> {
-    let named = |path: &PathBuf| {
-        let client = args.client.unwrap_or_else(|| Client::owning(path));
-        ConfigFile { client, path: path.clone(), shared: false }
-    };
+fn groups(args: &Args, socket: Option<&Path>) -> Result<Vec<Group>> {
     if !args.file.is_empty() {
-        return Ok(args.file.iter().map(named).collect());
+        let named = |path: &PathBuf| {
+            let client = args.client.unwrap_or_else(|| Client::owning(path));
+            Ok(vec![Target::of_servers(
+                ConfigFile { client, path: path.clone(), scope: Scope::Named },
+                socket,
+            )?])
+        };
+        return args.file.iter().map(named).collect();
     }
-    let mut found = clients::find();
-    found.retain(|file| args.client.is_none_or(|client| client == file.client));
-    if found.is_empty() {
-        let client = args.client.map_or("MCP client", Client::title);
-        bail!("found no {client} config in your home or this directory; name one with --file PATH");
-    }
-    Ok(found)
+    let mut groups = targets::find(args.client, socket)?;
+    let client = args.client.map_or("MCP client", Client::title);
+    ensure!(
+        !groups.is_empty(),
+        "found no {client} config in your home or this directory; name one with --file PATH"
+    );
+    groups.retain(|group| {
+        let file = &group[0].file;
+        let Some(reason) = file.client.no_use.filter(|_| args.client.is_none() && !args.undo) else {
+            return true;
+        };
+        let advice = format!("to wrap its servers anyway, add --client {}", file.client.name);
+        let _ = line!("{}\n  {}: {reason}; {advice}\n", heading(file), style("left alone").yellow());
+        false
+    });
+    Ok(groups)
 }
 
 pub fn read(path: &Path) -> Result<String> {
@@ -143,88 +163,67 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn propose(file: ConfigFile, args: &Args, socket: Option<&str>) -> Result<Proposal> {
-    let old = read(&file.path)?;
-    let spill = own_command(file.shared)?;
-    let wrap = |text: &str| {
-        let servers = Document::parse(text, file.client)?.servers();
-        let tool_names = servers.iter().filter_map(plan::explore_tool).map(String::from).collect();
-        let mut planner =
-            Planner { client: file.client, spill: &spill, socket, also: &args.also, tool_names };
-        edit(text, file.client, &args.server, |server| planner.wrap(server))
-    };
-    let unwrap =
-        |text: &str| edit(text, file.client, &args.server, |server| plan::unwrap(server, file.client));
-    let (mut new, outcomes) = if args.undo { unwrap(&old)? } else { wrap(&old)? };
-    // While the file is just what setup made of the backup, starting from that restores its layout too.
-    if args.undo
-        && new != old
-        && let Ok(backup) = read(&save::backup_of(&file.path))
-        && wrap(&backup).is_ok_and(|(wrapped, _)| wrapped == old)
-    {
-        new = unwrap(&backup)?.0;
-    }
-    Ok(Proposal { file, old, new, outcomes })
+fn propose<'a>(target: &'a Target, wishes: &Wishes) -> Result<Proposal<'a>> {
+    Proposal::new(target, wishes).with_context(|| format!("cannot edit {}", human::path(&target.file.path)))
 }
 
-fn edit(
-    text: &str,
-    client: Client,
-    only: &[String],
-    mut decide: impl FnMut(&Server) -> Outcome,
-) -> Result<(String, Vec<(Server, Outcome)>)> {
-    let mut document = Document::parse(text, client)?;
-    let mut servers = document.servers();
-    servers.retain(|server| only.is_empty() || only.iter().any(|name| name == server.name()));
-    let decided: Vec<Outcome> = servers.iter().map(&mut decide).collect();
-    let outcomes: Vec<_> = servers.into_iter().zip(decided).collect();
-    let mut changed = false;
-    for (server, outcome) in &outcomes {
-        if let Ok(Some(change)) = outcome {
-            document
-                .apply(server, &change.edits)
-                .with_context(|| format!("`{}` has a key twice", server.name()))?;
-            changed = true;
-        }
+/// Stops at the first failure, and goes in an order by which no file then names something that is missing.
+fn write(mut proposals: Vec<Proposal>, undo: bool) -> Result<()> {
+    proposals.retain(Proposal::changes_something);
+    if undo {
+        proposals.reverse();
     }
-    Ok((if changed { document.text() } else { text.into() }, outcomes))
+    proposals.sort_by_key(|proposal| proposal.new.is_none() && proposal.target.script().is_some());
+    for proposal in &proposals {
+        let path = &proposal.target.file.path;
+        let name = human::path(path);
+        save::carry_out(proposal).with_context(|| format!("cannot write {name}"))?;
+        let backup = save::backup_of(path);
+        output::tell(&match proposal.new {
+            None => format!("Removed {name}.\n"),
+            Some(_) if backup.exists() => format!("Wrote {name}; the old one is {}.\n", human::path(&backup)),
+            Some(_) => format!("Wrote {name}.\n"),
+        });
+    }
+    if let Some(proposal) = proposals.first() {
+        output::tell(&format!("Restart {} now.\n", proposal.target.file.client.title()));
+    }
+    Ok(())
 }
 
-/// A full path works whatever `PATH` a client has, but means nothing on a teammate's machine.
-fn own_command(shared: bool) -> Result<String> {
-    let exe = crate::connect::own_program()?;
-    // A link on PATH outlives an upgrade that moves its target.
-    match which::which("spill").ok().filter(|found| found.canonicalize().is_ok_and(|real| real == exe)) {
-        Some(_) if shared => Ok("spill".into()),
-        found => Ok(utf8(&std::path::absolute(found.unwrap_or(exe))?)?.into()),
-    }
-}
-
-fn utf8(path: &Path) -> Result<&str> {
-    path.to_str().with_context(|| format!("a config cannot name {}, which is not UTF-8", path.display()))
+fn heading(file: &ConfigFile) -> String {
+    let owner = file.client.host.map(|host| format!(" ({})", host.title)).unwrap_or_default();
+    format!("{}{owner}", style(human::path(&file.path)).bold())
 }
 
 fn show(proposal: &Proposal, undo: bool) -> Result<()> {
-    let Proposal { file, outcomes, .. } = proposal;
-    let owner =
-        if file.client == Client::Other { String::new() } else { format!(" ({})", file.client.title()) };
-    line!("{}{owner}", style(human::path(&file.path)).bold())?;
-    if outcomes.is_empty() {
+    let file = &proposal.target.file;
+    if proposal.notes.is_empty() && (proposal.old.is_none() || !proposal.target.holds_servers) {
+        return Ok(());
+    }
+    line!("{}", heading(file))?;
+    if proposal.notes.is_empty() {
         line!("  no servers")?;
     }
-    for (server, outcome) in outcomes {
-        let title = printable(&server.title());
+    for Note { subject, outcome, .. } in &proposal.notes {
+        let subject = printable(subject);
         match outcome {
-            Ok(Some(Change { before, after, .. })) => {
-                line!("  {title}")?;
-                line!("    {}", style(format!("- {}", printable(before))).red())?;
-                line!("    {}", style(format!("+ {}", printable(after))).green())?;
+            Outcome::Changed { before, after } => {
+                line!("  {subject}")?;
+                if let Some(before) = before {
+                    line!("    {}", style(format!("- {}", printable(before))).red())?;
+                }
+                if let Some(after) = after {
+                    line!("    {}", style(format!("+ {}", printable(after))).green())?;
+                }
             }
-            Ok(None) => line!("  {title}: {}", if undo { "not wrapped" } else { "already wrapped" })?,
-            Err(reason) => line!("  {title}: {}: {}", style("left alone").yellow(), printable(reason))?,
+            Outcome::Kept(state) => line!("  {subject}: {state}")?,
+            Outcome::LeftAlone(reason) => {
+                line!("  {subject}: {}: {}", style("left alone").yellow(), printable(reason))?;
+            }
         }
     }
-    if file.shared && !undo && proposal.new != proposal.old {
+    if file.scope == Scope::Project && !undo && proposal.changes_something() {
         line!("  This file belongs to the project: whoever shares it will need spill too.")?;
     }
     line!("")
