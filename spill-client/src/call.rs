@@ -45,6 +45,9 @@ pub struct OwnedCall {
 }
 
 impl OwnedCall {
+    /// A longer member of the arguments or of `_meta` need not be kept: it would not name a result.
+    pub const MAX_MEMBER_BYTES: usize = 1024;
+
     pub fn new(ToolCall { tool, host, meta, arguments, room }: ToolCall) -> Self {
         Self {
             tool: tool.into(),

@@ -1,4 +1,4 @@
-//! `stat`, `read`, `grep`, `schema` and `jq`.
+//! `stat`, `read`, `grep`, `search`, `outline`, `schema`, `jq` and `diff`.
 
 use crate::support::{Home, log};
 use crate::{shell, spill};
@@ -74,4 +74,62 @@ fn stat_and_schema_describe_a_result() {
     assert_eq!((&stat["format"], &stat["size"], &stat["lines"]), (&"json".into(), &33.into(), &1.into()));
     assert!(spill(&home, &["stat", &id]).clean().contains("json"));
     assert!(spill(&home, &["schema", &id, "--depth", "3"]).clean().contains("deeper"));
+}
+
+#[test]
+fn read_and_grep_take_a_range_of_lines() {
+    let home = Home::new();
+    let id = home.put("a1\nb2\na3\na4\n");
+    assert_eq!(spill(&home, &["read", &id, "--lines", "2-3"]).clean(), "b2\na3\n");
+    assert_eq!(spill(&home, &["grep", &id, "a", "--lines", "2-"]).clean(), "3:a3\n4:a4\n");
+    spill(&home, &["read", &id, "--lines", "0-3"]).said(2, "counted from 1");
+    spill(&home, &["read", &id, "--lines", "2-", "--line-offset", "1"]).said(2, "cannot be used with");
+}
+
+#[test]
+fn grep_inverts_groups_and_prints_a_long_line_whole() {
+    let home = Home::new();
+    let long = format!("user=bo {} end", "word ".repeat(2000));
+    let id = home.put(format!("user=ann\n{long}\nnobody\nuser=bo\n"));
+    assert_eq!(spill(&home, &["grep", &id, "-v", "user"]).clean(), "3:nobody\n");
+    assert_eq!(spill(&home, &["grep", &id, r"user=(\w+)", "--group"]).clean(), "2\tbo\n1\tann\n");
+    assert!(spill(&home, &["grep", &id, "end"]).clean() == format!("2:{long}\n"));
+    let longer = home.put("word ".repeat(20_000) + "end\n");
+    assert!(spill(&home, &["grep", &longer, "end"]).said(0, "window").len() < 1000);
+}
+
+pub const GUIDE: &str = "# Guide\n\nThis guide has two parts.\n\n## Install\n\nUnpack the archive somewhere.\n\n\
+                         ## Retries\n\nA failed request is retried three times.\n";
+
+#[test]
+fn outline_and_search_find_a_section_and_places_come_only_when_asked_for() {
+    let home = Home::new();
+    let id = home.put(GUIDE);
+    assert!(spill(&home, &["outline", &id]).clean().contains("9-11\t"));
+    let found = spill(&home, &["search", &id, "is a request", "retried?", "-n", "1"]).clean();
+    assert!(found.contains("11:A failed request") && !found.contains('@'), "{found}");
+    assert_eq!(spill(&home, &["search", &id, "giraffe"]).said(1, ""), "");
+    let placed = spill(&home, &["grep", &id, "three", "--place"]).clean();
+    assert!(
+        placed.starts_with("@ ")
+            && placed.ends_with("Retries\n11:A failed request is retried three times.\n")
+    );
+}
+
+#[test]
+fn two_results_are_compared_and_joined() {
+    let home = Home::new();
+    let earlier = home.put("[1,2,3]\n");
+    let later = home.put("[1,2,4]\n");
+    let change = spill(&home, &["diff", &earlier, &later, "--exact"]).clean();
+    assert!(change.ends_with("-[1,2,3]\n+[1,2,4]\n"), "{change}");
+    assert_eq!(spill(&home, &["diff", &later, "--other", &earlier[..12], "--exact"]).clean(), change);
+    assert_eq!(spill(&home, &["jq", &later, "--other", &earlier, ". - $other"]).clean(), "[4]\n");
+}
+
+#[test]
+fn a_note_reaches_a_reader_that_leaves_early() {
+    let home = Home::new();
+    let id = home.put([b"caf\xe9\n", log(9000, None).as_bytes()].concat());
+    assert_eq!(shell(&home, &format!("spill read {id} | head -n 1")).said(0, "UTF-8"), "caf\u{fffd}\n");
 }

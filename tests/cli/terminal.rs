@@ -39,6 +39,14 @@ fn tables_are_in_colour_unless_that_is_turned_off() {
 }
 
 #[test]
+fn a_match_comes_with_its_place() {
+    let home = Home::new();
+    let id = home.put(crate::exploring::GUIDE);
+    let Some(grep) = at_terminal(&home, &format!("spill grep {id} three")) else { return };
+    assert!(screen(grep).starts_with("@ "));
+}
+
+#[test]
 fn a_slow_transfer_shows_its_progress() {
     let home = Home::new();
     home.file("log", log(1000, None));

@@ -2,6 +2,7 @@
 #![allow(deprecated, reason = "a wrapped server may still implement deprecated methods")]
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -9,10 +10,10 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Spill;
+use super::{Spill, measure};
 use crate::client::offload;
 use crate::raw::Node;
-use crate::{Call, Caller, Client, Gate, Outcome, Rewritten, tool};
+use crate::{Caller, Client, Gate, Outcome, OwnedCall, Rewritten, tool};
 
 type Request = RequestContext<RoleServer>;
 type Notice = NotificationContext<RoleServer>;
@@ -91,14 +92,20 @@ impl Spill {
         &self,
         value: T,
         outcome: Outcome,
-        tool: Cow<'static, str>,
-        Asker { caller, host }: Asker,
+        call: OwnedCall,
+        caller: Caller,
     ) -> Reply<T> {
         self.rewritten(value, move |gate, node, scratch| {
-            gate.rewrite(&caller, Call { tool: &tool, host: host.as_deref() }, outcome, node, scratch)
+            gate.rewrite(&caller, call.as_call(), outcome, node, scratch)
         })
         .await
     }
+}
+
+/// What the rewrite reads of a request is short, and the rest is not worth a copy.
+fn small_members(object: &JsonObject) -> Vec<u8> {
+    let small = object.iter().filter(|(_, value)| measure::value_size(value) <= OwnedCall::MAX_MEMBER_BYTES);
+    serde_json::to_vec(&small.collect::<BTreeMap<_, _>>()).unwrap_or_default()
 }
 
 fn internal(problem: serde_json::Error) -> ErrorData {
@@ -121,39 +128,47 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
         request: CallToolRequestParams,
         mut context: Request,
     ) -> Reply<CallToolResponse> {
-        let (gate, asker, tool) = (&self.spill.gate, self.spill.asker(&context), request.name.clone());
+        let gate = &self.spill.gate;
+        let tool = &*request.name;
+        let Asker { caller, host } = self.spill.asker(&context);
         // A client may call from a list that it got from another replica.
-        if !gate.knows_tool(&tool)
-            && let Some(definition) = self.inner.get_tool(&tool)
+        if !gate.knows_tool(tool)
+            && let Some(definition) = self.inner.get_tool(tool)
         {
             Node::parse(&serde_json::to_vec(&definition).map_err(internal)?)
                 .inspect(|node| gate.learn_tool(node));
         }
-        let client = Client::from(gate.client(asker.caller.clone()));
-        if gate.is_explore_tool(&tool) {
-            let answer =
-                client.call_tool(asker.host.as_deref(), request.arguments.unwrap_or_default().into());
+        let client = Client::from(gate.client(caller.clone()));
+        if gate.is_explore_tool(tool) {
+            let answer = client.call_tool(host.as_deref(), request.arguments.unwrap_or_default().into());
             let result = context.ct.run_until_cancelled(answer).await;
             let result = result.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
             return serde_json::from_str(&result).map(CallToolResponse::Complete).map_err(internal);
         }
+        let call = OwnedCall {
+            tool: tool.into(),
+            host,
+            meta: small_members(&context.meta),
+            arguments: request.arguments.as_ref().map(small_members).unwrap_or_default(),
+            room: None,
+        };
         context.extensions.insert(client);
         context.extensions.insert(self.spill.clone());
         match self.inner.call_tool(request, context).await {
             Ok(CallToolResponse::Complete(mut result)) => {
                 // `rmcp` may add this after us, and it counts toward the size.
                 result.result_type.get_or_insert_default();
-                if !self.spill.surely_fits(Call { tool: &tool, host: asker.host.as_deref() }, &mut result) {
-                    result = self.spill.rewritten_call(result, Outcome::Result, tool, asker).await?;
+                if !self.spill.surely_fits(call.as_call(), &mut result) {
+                    result = self.spill.rewritten_call(result, Outcome::Result, call, caller).await?;
                 }
                 Ok(CallToolResponse::Complete(result))
             }
             Ok(CallToolResponse::Task(handle)) => {
-                gate.note_task(&asker.caller, &handle.task.task_id, Call::new(&tool));
+                gate.note_task(&caller, &handle.task.task_id, call.as_call());
                 Ok(CallToolResponse::Task(handle))
             }
             Ok(other) => Ok(other),
-            Err(error) => Err(self.spill.rewritten_call(error, Outcome::Error, tool, asker).await?),
+            Err(error) => Err(self.spill.rewritten_call(error, Outcome::Error, call, caller).await?),
         }
     }
 
@@ -162,11 +177,12 @@ impl<H: ServerHandler> ServerHandler for Spilling<H> {
         request: Option<PaginatedRequestParams>,
         context: Request,
     ) -> Reply<ListToolsResult> {
-        let first_page = request.as_ref().is_none_or(|request| request.cursor.is_none());
+        let cursor = request.as_ref().and_then(|request| request.cursor.clone());
+        let host = context.client_info().map(|info| info.name);
         let mut page = self.inner.list_tools(request, context).await?;
         let json = serde_json::to_vec(&page).map_err(internal)?;
-        if let Some(tools) = Node::parse(&json).and_then(|node| self.spill.gate.edit_tools(&node, first_page))
-        {
+        let edit = |node| self.spill.gate.edit_tools_for(host.as_deref(), &node, cursor.as_deref());
+        if let Some(tools) = Node::parse(&json).and_then(edit) {
             page.tools = serde_json::from_slice(&tools).map_err(internal)?;
         }
         Ok(page)

@@ -33,7 +33,7 @@ fn block_size(block: &mut ContentBlock) -> usize {
     size
 }
 
-fn value_size(value: &Value) -> usize {
+pub fn value_size(value: &Value) -> usize {
     match value {
         Value::Null | Value::Bool(_) => 5,
         Value::Number(number) => counted(number),
