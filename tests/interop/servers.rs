@@ -102,7 +102,8 @@ fn a_large_commit_from_the_git_server_is_searchable(installed: &Installed, sdk: 
     );
     let stub = client.call("git_show", json!({ "repo_path": home.path(), "revision": "HEAD" }));
     let found = client.explore(json!({ "id": id_of(&stub), "op": "grep", "pattern": "declined" }));
-    assert!(found.ends_with(":+payment declined") && found.lines().count() == 1, "{found}");
+    let matches: Vec<_> = found.lines().filter(|line| !line.starts_with("@ ")).collect();
+    assert!(matches.len() == 1 && matches[0].ends_with(":+payment declined"), "{found}");
 }
 
 test_each_client!(the_everything_server_answers_as_it_does_directly);

@@ -12,7 +12,7 @@ use super::alias::Alias;
 use super::responses::{Channel, Queued, Responses};
 use crate::link::Link;
 use crate::lock;
-use crate::message::Frame;
+use crate::message::{Frame, Kind};
 use crate::pipe::{Group, Outbox, Server};
 use crate::session::{Event, Pairing, Source, ToClient};
 use crate::spiller::{Proxy, Spiller};
@@ -105,6 +105,21 @@ impl Stream {
                 output.message = output.message.map(|message| alias.undo(message));
             }
             return output;
+        }
+    }
+}
+
+impl Drop for Stream {
+    /// The server waits for an answer to its requests, so those that never went out are handed back to the session.
+    fn drop(&mut self) {
+        self.channel.close();
+        while let Some(queued) = self.channel.next_if_ready() {
+            let Queued::ForClient(ToClient { message: Some(bytes), .. }) = queued else { continue };
+            for message in Frame::parse(bytes).messages {
+                if matches!(message.kind, Kind::Request(..)) {
+                    self.channel.link.handle(Event::FromServer(Source::default(), Ok(message.into())));
+                }
+            }
         }
     }
 }

@@ -8,8 +8,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use crate::link::{Link, Port};
 use crate::lock;
-use crate::message::{Frame, Kind};
-use crate::session::{ChannelId, Event, Outgoing, Source, ToClient, ToServer};
+use crate::session::{ChannelId, Event, Outgoing, ToClient, ToServer};
 use crate::workers::{Backpressure, Counted};
 
 /// With this much waiting for a slow client, a server on a pipe is read no further.
@@ -93,23 +92,18 @@ impl Channel {
     pub fn next_if_ready(&mut self) -> Option<Queued> {
         self.queue.try_recv().ok().map(|(item, _)| item)
     }
+
+    /// Nothing more is queued after this.
+    pub fn close(&self) {
+        self.link.handle(Event::ChannelClosed(self.id));
+    }
 }
 
 impl Drop for Channel {
     fn drop(&mut self) {
-        self.link.handle(Event::ChannelClosed(self.id));
+        self.close();
         let mut state = lock(&self.responses.state);
         state.open.remove(&self.id);
         state.last_used = Instant::now();
-        drop(state);
-        // The server waits for an answer to its requests, so those that never went out are handed back.
-        while let Some(item) = self.next_if_ready() {
-            let Queued::ForClient(ToClient { message: Some(bytes), .. }) = item else { continue };
-            for message in Frame::parse(bytes).messages {
-                if matches!(message.kind, Kind::Request(..)) {
-                    self.link.handle(Event::FromServer(Source::default(), Ok(message.into())));
-                }
-            }
-        }
     }
 }

@@ -19,6 +19,8 @@ mod interface;
 mod parcel;
 mod posts;
 mod requests;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
