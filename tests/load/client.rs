@@ -69,7 +69,8 @@ impl Client {
         }
         self.read_response(self.send(frame));
         let result = |(id, reply): (u64, mpsc::Receiver<Value>)| {
-            let mut reply = reply.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("request {id} got no reply"));
+            let mut reply =
+                reply.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("request {id} got no reply"));
             assert!(reply.get("result").is_some(), "{reply}");
             reply["result"].take()
         };
@@ -95,7 +96,9 @@ impl Client {
                 let reused = idle.lock().unwrap().pop().filter(|(_, used)| used.elapsed() < IDLE_LIFETIME);
                 let mut connection = reused.map_or_else(|| connect(address), |(connection, _)| connection);
                 let session = session.get().map(|id| format!("mcp-session-id: {id}\r\n")).unwrap_or_default();
-                let head = format!("POST /mcp HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {TOKEN}\r\n{session}");
+                let head = format!(
+                    "POST /mcp HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {TOKEN}\r\n{session}"
+                );
                 connection.write(&(head + &with_body(frame)));
                 Some(connection)
             }
@@ -115,7 +118,8 @@ impl Client {
         for message in messages(frame) {
             let id = message["id"].as_u64().unwrap();
             if message["method"].is_string() {
-                let answer = json!({ "jsonrpc": "2.0", "id": id, "result": { "text": format!("sampled for {id}") } });
+                let answer =
+                    json!({ "jsonrpc": "2.0", "id": id, "result": { "text": format!("sampled for {id}") } });
                 let client = self.clone();
                 thread::spawn(move || client.read_response(client.send(&answer)));
             } else if let Some(caller) = self.awaited.lock().unwrap().remove(&id) {

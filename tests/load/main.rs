@@ -116,7 +116,10 @@ enum Transport {
 fn start_proxy(home: &Home, server: &Arc<Server>, ends: [Transport; 2]) -> (Proxy, Arc<Client>) {
     let mut command = home.spill(&["wrap"]);
     if ends[0] == Transport::Http {
-        command.args(["--listen", "0", "--token-file"]).arg(home.file("tokens", client::TOKEN)).stderr(Stdio::piped());
+        command
+            .args(["--listen", "0", "--token-file"])
+            .arg(home.file("tokens", client::TOKEN))
+            .stderr(Stdio::piped());
     }
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -157,7 +160,12 @@ fn loses_nothing(ends: [Transport; 2]) {
     eventually("every call that hangs to be cancelled", || server.is_idle().then_some(()));
     let seen = server.seen();
     let kills = load.kills.into_inner();
-    println!("{ends:?}: {} calls, {} sampled, {} cancelled, {kills} kills", load.last_id.into_inner(), seen.sampled, seen.cancelled.len());
+    println!(
+        "{ends:?}: {} calls, {} sampled, {} cancelled, {kills} kills",
+        load.last_id.into_inner(),
+        seen.sampled,
+        seen.cancelled.len()
+    );
     assert_eq!((&seen.faults, load.client.faults()), (&Vec::new(), Vec::new()));
     assert!(seen.sampled > 0 && !seen.cancelled.is_empty() && kills > 0);
 }

@@ -43,7 +43,9 @@ impl Server {
     }
 
     fn receive(&self, message: &Value, out: &Sender<Value>) {
-        let reply = |out: &Sender<Value>, id: u64, result| _ = out.send(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
+        let reply = |out: &Sender<Value>, id: u64, result| {
+            _ = out.send(json!({ "jsonrpc": "2.0", "id": id, "result": result }))
+        };
         let mut seen = self.seen();
         match (message["method"].as_str(), message["id"].as_u64()) {
             (Some("initialize"), Some(id)) => reply(out, id, json!({ "protocolVersion": "2025-03-26" })),
@@ -52,7 +54,9 @@ impl Server {
                 seen.cancelled.insert(id);
                 seen.waiting.remove(&id);
             }
-            (Some(_), Some(id)) if seen.cancelled.contains(&id) => seen.faults.push(format!("{id} came after its cancellation")),
+            (Some(_), Some(id)) if seen.cancelled.contains(&id) => {
+                seen.faults.push(format!("{id} came after its cancellation"))
+            }
             (Some(_), Some(id)) if !seen.called.insert(id) => seen.faults.push(format!("{id} came twice")),
             (Some(_), Some(id)) if message["params"]["name"] == "lines" => {
                 drop(seen);
@@ -62,7 +66,8 @@ impl Server {
                 seen.waiting.insert(id, out.clone());
                 if message["params"]["name"] == "sample" {
                     // The same id as the call's, in the other direction.
-                    let _ = out.send(json!({ "jsonrpc": "2.0", "id": id, "method": "sampling/createMessage" }));
+                    let _ =
+                        out.send(json!({ "jsonrpc": "2.0", "id": id, "method": "sampling/createMessage" }));
                 }
             }
             (None, Some(id)) => match seen.waiting.remove(&id) {
@@ -80,9 +85,13 @@ impl Server {
         stream.set_nodelay(true).unwrap();
         let input = BufReader::new(stream.try_clone().unwrap());
         let (out, queue) = mpsc::channel();
-        thread::spawn(move || queue.iter().try_for_each(|message| stream.write_all(format!("{message}\n").as_bytes())));
+        thread::spawn(move || {
+            queue.iter().try_for_each(|message| stream.write_all(format!("{message}\n").as_bytes()))
+        });
         for line in input.lines().map_while(Result::ok) {
-            messages(serde_json::from_str(&line).unwrap()).iter().for_each(|message| self.receive(message, &out));
+            messages(serde_json::from_str(&line).unwrap())
+                .iter()
+                .for_each(|message| self.receive(message, &out));
         }
     }
 
@@ -115,7 +124,8 @@ impl Server {
             connection.write(&format!("{OK}{}", with_body(&reply)));
             return Some(());
         }
-        connection.write(&format!("{OK}content-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"));
+        connection
+            .write(&format!("{OK}content-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"));
         for message in queue {
             let event = format!("data: {message}\n\n");
             connection.write(&format!("{:x}\r\n{event}\r\n", event.len()));

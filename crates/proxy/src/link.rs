@@ -12,7 +12,7 @@ use crate::session::{Action, Event, Job, JobId, JobOutput, Pairing, Session, ToC
 use crate::spiller::Spiller;
 use crate::workers::{self, Backpressure};
 
-/// With this much waiting to be stored, a server on a pipe is read no further.
+/// With this much waiting to be stored, the server is read no further.
 const MAX_STORING_BYTES: usize = 512 << 20;
 
 /// A transport's side towards one peer.

@@ -187,6 +187,7 @@ impl Bridge {
     fn hand_over(&self, post: Option<PostId>, event: events::Event) {
         if let Some(message) = event.into_message() {
             self.link.handle(Event::FromServer(Source { post, channel: None }, message.map(wire::parse)));
+            self.link.wait_for_room();
         }
     }
 
@@ -215,12 +216,11 @@ impl Bridge {
         let mut failures = 0;
         loop {
             failures = match self.reopen(&position).await {
-                Ok(reply) if reply.status.is_success() && !reply.is_event_stream() => return,
-                Ok(reply) if reply.status.is_success() => {
+                Ok(reply) if reply.status.is_success() && reply.is_event_stream() => {
                     u32::from(self.relay(reply, None, &mut position, || true).await.is_err())
                 }
                 Ok(reply) if reply.status == StatusCode::METHOD_NOT_ALLOWED => return,
-                Ok(reply) if reply.status.is_client_error() && failures == MAX_RECONNECTS => return,
+                Ok(reply) if !reply.status.is_server_error() && failures == MAX_RECONNECTS => return,
                 _ => MAX_RECONNECTS.min(failures + 1),
             };
             sleep(position.retry.unwrap_or(DEFAULT_RETRY).max(MIN_RETRY) * (1 << failures)).await;

@@ -174,13 +174,20 @@ impl<R: Rules> Session<R> {
             Kind::Reply(Some(id)) => {
                 self.on_server_frame(source, Frame::parse(id.error(INTERNAL_ERROR, &reason)))
             }
-            // Its ids are out of reach, so whatever it may have answered fails.
             _ => {
-                let batches = || self.sent_posts(|post| post.parcel.is_batch && message.is_batch());
-                for post in source.post.map_or_else(batches, |post| vec![post]) {
+                for post in self.maybe_answered_by(source, message) {
                     self.fail(post, &reason);
                 }
             }
         }
+    }
+
+    /// The posts that a message may have answered, when its ids are out of reach.
+    fn maybe_answered_by(&self, source: Source, message: &Oversized) -> Vec<PostId> {
+        if source.post.is_some() || !message.is_batch() {
+            return Vec::from_iter(source.post);
+        }
+        let batches = self.sent_posts(|post| post.parcel.is_batch);
+        if batches.is_empty() { self.sent_posts(|_| true) } else { batches }
     }
 }
