@@ -9,7 +9,7 @@ use spill_proto::{Code, Id, Label, Refusal, Status, WriterKind};
 use tokio::sync::{Notify, watch};
 
 use crate::access::{Access, Party, Ticket, digest, random};
-use crate::archive::Health;
+use crate::archive::{Health, Outbox};
 use crate::clock::Time;
 use crate::query::Workers;
 use crate::settings::Settings;
@@ -29,11 +29,14 @@ pub struct Daemon {
     pub stop: Notify,
     pub connections: Arc<Slots>,
     pub writers: Arc<Slots>,
+    /// Puts that each have a thread for the moment.
+    pub put_threads: Arc<Slots>,
     /// Pages and lists in memory, which can each be megabytes.
     pub large_replies: Arc<Slots>,
     /// Copies on their way in, so that each is fetched once.
     pub fetches: Arc<Slots<Id>>,
     pub http_address: OnceLock<SocketAddr>,
+    pub outbox: Arc<Outbox>,
     pub archive_health: Health,
 }
 

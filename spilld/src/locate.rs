@@ -68,7 +68,7 @@ impl Daemon {
     pub fn find_here(&self, access: Access, id: Id) -> Result<Found, Missing> {
         match self.store.stat(&access, id) {
             Ok(snapshot) => Ok(Found { snapshot, access, place: Place::Here }),
-            Err(refusal) => Err(Missing { refusal, removed: self.store.is_withdrawing(id) }),
+            Err(refusal) => Err(Missing { refusal, removed: self.store.is_removal_unconfirmed(id) }),
         }
     }
 
@@ -115,22 +115,22 @@ impl Daemon {
         let snapshot = &found.snapshot;
         let size = snapshot.record.extent(part).size;
         match &found.place {
-            Place::Here => self.store.open(&found.access, found.id(), part).await,
+            Place::Here => self.store.open(&found.access, found.id(), part),
             _ if part == Part::Recipe && size == 0 => Err(no_recipe(found.id())),
             Place::Peer(remote) => {
                 // Asked even if there is a copy, so that the read counts as use where the result lives.
                 remote.read(part, 0..0).await?;
-                Box::pin(self.open_copy(snapshot, part, remote.read(part, 0..size))).await
+                Box::pin(self.open_cached(snapshot, part, remote.read(part, 0..size))).await
             }
             Place::Archive(bucket) => {
                 bucket.renew_after_read(snapshot, self.store.lifetimes());
                 let content = async { Ok(bucket.read(found.id(), part, size)) };
-                Box::pin(self.open_copy(snapshot, part, content)).await
+                Box::pin(self.open_cached(snapshot, part, content)).await
             }
         }
     }
 
-    async fn open_copy(
+    async fn open_cached(
         &self,
         snapshot: &Snapshot,
         part: Part,
@@ -141,11 +141,11 @@ impl Daemon {
         let version = postcard::to_stdvec(&(id, owner.uid, part, extent, modified)).unwrap_or_default();
         let copy = Id::new(digest(&[&version]), "").map_err(|_| lost_meanwhile(id))?;
         let _alone = self.fetches.wait_for(copy, 1).await;
-        let file = match self.store.open_copy(copy).await {
+        let file = match self.store.open_cached(copy) {
             Some(file) => file,
             None => {
-                self.store.fetch_copy(copy, &snapshot.record, extent, content.await?.chunks()).await?;
-                self.store.open_copy(copy).await.ok_or_else(|| lost_meanwhile(id))?
+                self.store.cache(copy, &snapshot.record, extent, content.await?.chunks()).await?;
+                self.store.open_cached(copy).ok_or_else(|| lost_meanwhile(id))?
             }
         };
         Ok(Opened { snapshot: snapshot.clone(), file })
@@ -221,7 +221,7 @@ impl Daemon {
         let id = found.id();
         match &found.place {
             Place::Here => {
-                self.store.remove(&found.access, id)?;
+                self.store.remove(&found.access, id, |record| self.outbox.takes(record))?;
                 self.withdraw_soon(id).await;
                 return Ok(());
             }

@@ -12,13 +12,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval};
 
+use crate::archive::Outbox;
 use crate::args::Args;
 use crate::daemon::{Daemon, VERSION};
 use crate::query::Workers;
 use crate::reload;
 use crate::settings::Settings;
 use crate::socket::{self, SocketFile};
-use crate::store::{Store, create_private_dirs};
+use crate::store::{Change, Listener, Store, create_private_dirs};
 use crate::systemd::{self, Passed};
 use crate::{detach, net, sys};
 
@@ -44,11 +45,12 @@ async fn serve(args: &Args, config_source: reload::Source, settings: Settings, p
     let _ignored = (signal(SignalKind::io())?, signal(SignalKind::from_raw(libc::SIGXFSZ))?);
 
     let workers = Workers::new();
+    let outbox = Arc::new(Outbox::new(settings.config.archive.is_some()));
+    let listener = store_listener(workers.clone(), outbox.clone());
     let writers = Arc::default();
     let limits = (&settings.config.spill.store).into();
     let path = args.store(&settings.config)?;
-    let store =
-        Store::recover(&path, limits, args.settings_place(), workers.clone(), passed.pipes, &writers)?;
+    let store = Store::recover(&path, limits, args.settings_place(), listener, passed.pipes, &writers)?;
     let daemon = Arc::new(Daemon {
         store,
         workers,
@@ -58,9 +60,11 @@ async fn serve(args: &Args, config_source: reload::Source, settings: Settings, p
         stop: Default::default(),
         connections: Arc::default(),
         writers,
+        put_threads: Arc::default(),
         large_replies: Arc::default(),
         fetches: Arc::default(),
         http_address: Default::default(),
+        outbox,
         archive_health: Default::default(),
     });
     net::start(&daemon, passed.tcp)?;
@@ -95,6 +99,18 @@ async fn serve(args: &Args, config_source: reload::Source, settings: Settings, p
     drop(upkeep);
     daemon.store.close();
     outcome.map(|reason| tracing::info!("stopping {reason}"))
+}
+
+fn store_listener(workers: Workers, outbox: Arc<Outbox>) -> Listener {
+    Box::new(move |change| {
+        outbox.hear(&change);
+        match change {
+            // A worker knows a cached copy by its original's id.
+            Change::Gone(record) => workers.forget(record.copy_of.unwrap_or(record.id)),
+            Change::Rewritten(id) => workers.forget(id),
+            Change::Lasts(_) => {}
+        }
+    })
 }
 
 fn listen(args: &Args, passed: Option<OwnedFd>) -> Result<(Option<SocketFile>, OwnedFd)> {

@@ -73,8 +73,13 @@ pub fn runtime(thread_name: &str) -> io::Result<tokio::runtime::Runtime> {
     builder.worker_threads(threads).thread_name(thread_name).enable_all().build()
 }
 
+/// Runs work that may wait for the disk. On an async thread, its other tasks move to another meanwhile.
+pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
+}
+
 /// Ends the process if a thread panicked while holding `mutex`: a restart recovers what is on disk, while
-/// going on would trust half-changed books.
+/// going on would trust a half-changed index.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(|_| std::process::abort())
 }

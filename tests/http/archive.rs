@@ -8,7 +8,7 @@ use serde_json::Value;
 use spill_client::{Caller, Code};
 
 use crate::authority::Authority;
-use crate::cluster::{rows, spill};
+use crate::cluster::{freeze_during, rows, spill};
 use crate::curl::{curl, with_token};
 use crate::node::{Node, OPS, three_nodes};
 use crate::seaweed::Seaweed;
@@ -65,6 +65,18 @@ fn a_result_outlives_its_node_and_keeps_its_owner() {
     b.client().remove(id).unwrap();
     assert_eq!([&a, &b, &c].map(|node| node.get(id, &[]).status()), [404; 3]);
     assert!(seaweed.objects(id).iter().all(|name| name.starts_with("removed-")));
+}
+
+#[test]
+fn the_archive_answers_for_a_peer_that_freezes_during_a_query() {
+    let Some(seaweed) = Seaweed::start() else { return };
+    let [a, b, c] = nodes(&seaweed, "");
+    let id = put(&a.client(), "[1, 2]");
+    caught_up(&a);
+    let slow = "(now + 1.5) as $later | until(now > $later; .) | length";
+    assert_eq!(freeze_during(&a, || jq(&b.client(), id, slow)).unwrap(), "2\n");
+    assert_eq!(b.files().len(), 1);
+    c.get(id, &[]).assert_is(200, "[1, 2]");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Three nodes that ask each other.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -138,6 +138,41 @@ fn a_wrong_certificate_is_refused_on_both_sides() {
     }
     let without_one = curl(&format!("https://{}/peer/1", a.peer_address()), &["--insecure", "--data", "x"]);
     assert_eq!(without_one.status(), 0);
+}
+
+/// Freezes `holder` once `work` has been under way for a while, and prints how long the work took from then.
+pub fn freeze_during<T: Send>(holder: &Node, work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let work = scope.spawn(work);
+        std::thread::sleep(Duration::from_millis(700));
+        holder.daemon.signal(Signal::STOP);
+        let frozen = Instant::now();
+        let outcome = work.join().unwrap();
+        println!("ended {:?} after the freeze", frozen.elapsed());
+        assert!(frozen.elapsed() < Duration::from_secs(15), "the call ran into its own time limit");
+        outcome
+    })
+}
+
+#[test]
+fn a_peer_that_freezes_during_a_call_is_found_out() {
+    let [a, b, _c] = three_nodes(&Authority::new(), |_, _| {});
+    let mut writer = a.client().create(Label::default()).unwrap();
+    writer.write_all(b"[1]\n").unwrap();
+    let id = writer.id();
+    let curl = running::follow(&b, id, "[1]\n");
+    let client = b.client();
+    let refusals = freeze_during(&a, || {
+        std::thread::scope(|scope| {
+            let query = scope.spawn(|| refusal(jq(&client, id, "last(range(1e12))")));
+            let wait = refusal(client.wait(id, 4, Duration::MAX));
+            assert_eq!(curl.wait_with_output().unwrap().status.code(), Some(18));
+            [query.join().unwrap(), wait]
+        })
+    });
+    refusals.iter().for_each(|refusal| {
+        assert_says(refusal, "cannot ask node a, which this id names: it does not answer")
+    });
 }
 
 #[test]

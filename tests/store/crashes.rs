@@ -2,13 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use spill_client::blocking::Client;
-use spill_client::{Code, Error, Id, Info, Label, State};
+use spill_client::{Code, Error, Id, Info, Label, Saving, State};
 
 use crate::support::{Daemon, eventually};
 use crate::{Random, assert_says, code, disk_use, names_in, noise, put, read, refusal, scaled};
@@ -183,6 +183,33 @@ fn a_file_writer_carries_on_through_a_restart() {
     file.write_all(b"after").unwrap();
     drop(file);
     assert_eq!(read(&client, pending.finish().unwrap().id).unwrap(), b"before after");
+}
+
+#[test]
+fn what_happens_while_the_journal_is_rewritten_survives_a_restart() {
+    let mut daemon = Daemon::start("max_total_mib = 4");
+    let client = daemon.client();
+    let busy = put(&client, b"busy");
+    let journal = daemon.store.join("spill.journal");
+    let identity = || fs::metadata(&journal).and_then(|it| Ok((it.ino(), it.created()?))).ok();
+    let first = identity();
+    // Renewals and tallies go on during a rewrite, since they need no turn on the disk.
+    let tally = || {
+        for _ in 0..5000 {
+            client.tally(Saving { tool: "t".into(), spills: 1, ..Saving::default() }).unwrap();
+            client.renew(&[busy]).unwrap();
+        }
+    };
+    let ids: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(tally);
+        scope.spawn(tally);
+        (0..200).map(|seed| put(&client, noise(seed, 100))).collect()
+    });
+    eventually("the tallies", || (client.status().unwrap().savings[0].spills == 10_000).then_some(()));
+    assert_ne!(identity(), first);
+    daemon.restart();
+    assert_eq!(client.status().unwrap().savings[0].spills, 10_000);
+    assert!((0..).zip(ids).all(|(seed, id)| read(&client, id).unwrap() == noise(seed, 100)));
 }
 
 #[test]

@@ -135,6 +135,24 @@ fn a_put_that_is_not_the_size_it_declared_stores_nothing() {
 }
 
 #[test]
+fn puts_that_pause_hold_up_no_other() {
+    let daemon = Daemon::start("");
+    let begin = |nonce| {
+        let wire = Wire::greeted(&daemon);
+        wire.begin_put(nonce, 2);
+        wire.send_data(b"a");
+        wire
+    };
+    let paused: Vec<_> = (0..40).map(begin).collect();
+    put(&daemon.client(), b"meanwhile");
+    for wire in paused {
+        wire.send_data(b"b");
+        let Some(Reply::Info(info)) = wire.reply() else { panic!("not stored") };
+        assert_eq!(read(&daemon.client(), info.id).unwrap(), b"ab");
+    }
+}
+
+#[test]
 fn descriptors_that_a_client_leaves_unread_do_not_pile_up() {
     let daemon = Daemon::start("");
     let id = put(&daemon.client(), b"x");

@@ -1,10 +1,12 @@
 //! Copies results to S3-compatible storage in the background, and clears out what has expired there.
 //!
-//! [`layout`] names the objects, [`bucket`] reads and writes them, and this module decides when.
+//! [`layout`] names the objects, [`bucket`] reads and writes them, [`outbox`] lists what is due, and this
+//! module decides when.
 
 mod bucket;
 mod connect;
 mod layout;
+mod outbox;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -14,13 +16,13 @@ pub use bucket::Bucket;
 use bucket::Trouble;
 pub use connect::variables;
 use futures_util::{StreamExt, TryStreamExt, stream};
+pub use outbox::Outbox;
 use spill_proto::{ArchiveStatus, Id, Part};
-use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::clock::Time;
 use crate::daemon::Daemon;
-use crate::store::Opened;
+use crate::store::{Change, Opened};
 use crate::sys::lock;
 
 const AT_ONCE: usize = 4;
@@ -61,11 +63,16 @@ impl LastError {
 }
 
 pub fn start(daemon: &Arc<Daemon>) {
-    tokio::spawn(keep_copying(daemon.clone(), daemon.store.start_backlog()));
+    daemon.store.for_each(|record, expires| {
+        if record.archived_until < Some(expires) {
+            daemon.outbox.hear(&Change::Lasts(record));
+        }
+    });
+    tokio::spawn(keep_copying(daemon.clone()));
     tokio::spawn(keep_sweeping(daemon.clone()));
 }
 
-async fn keep_copying(daemon: Arc<Daemon>, bell: Arc<Notify>) {
+async fn keep_copying(daemon: Arc<Daemon>) {
     let mut renewed = Instant::now();
     loop {
         // Renewals are gathered, so that a result that is read all the time costs few requests.
@@ -75,24 +82,24 @@ async fn keep_copying(daemon: Arc<Daemon>, bell: Arc<Notify>) {
         if with_renewals {
             renewed = Instant::now();
         }
-        let _ = timeout(period.saturating_sub(renewed.elapsed()), bell.notified()).await;
+        let _ = timeout(period.saturating_sub(renewed.elapsed()), daemon.outbox.bell.notified()).await;
     }
 }
 
 async fn catch_up(daemon: &Daemon, with_renewals: bool) -> Result<(), Trouble> {
     let Some(bucket) = &daemon.settings().bucket else { return Ok(()) };
     let each = |ids: Vec<Id>| stream::iter(ids).map(Ok);
-    each(daemon.store.withdrawals())
+    each(daemon.store.unconfirmed_removals())
         .try_for_each_concurrent(AT_ONCE, |id| withdraw(daemon, bucket, id))
         .await?;
-    each(daemon.store.uploads(with_renewals))
+    each(daemon.outbox.waiting(with_renewals))
         .try_for_each_concurrent(AT_ONCE, |id| copy(daemon, bucket, id))
         .await
 }
 
 /// Makes the archive hold the result for as long as this node does.
 async fn copy(daemon: &Daemon, bucket: &Bucket, id: Id) -> Result<(), Trouble> {
-    let Some(Opened { snapshot, file }) = daemon.store.open_unused(id, Part::Payload).await else {
+    let Ok(Opened { snapshot, file }) = daemon.store.open_unused(id, Part::Payload) else {
         return Ok(());
     };
     let (record, holding) = (&snapshot.record, bucket.holding(id).await?);
@@ -108,20 +115,21 @@ async fn copy(daemon: &Daemon, bucket: &Bucket, id: Id) -> Result<(), Trouble> {
             return Ok(());
         }
         if record.recipe.size > 0 {
-            let Some(recipe) = daemon.store.open_unused(id, Part::Recipe).await else { return Ok(()) };
+            let Ok(recipe) = daemon.store.open_unused(id, Part::Recipe) else { return Ok(()) };
             if !bucket.write(id, Part::Recipe, &recipe.file, record.recipe.size).await? {
                 return Ok(());
             }
         }
         bucket.write_record(record, &daemon.settings().users).await?;
     }
-    daemon.store.archived(id, snapshot.expires);
+    daemon.outbox.forget(id);
+    daemon.store.set_archived_until(id, snapshot.expires);
     Ok(())
 }
 
 async fn withdraw(daemon: &Daemon, bucket: &Bucket, id: Id) -> Result<(), Trouble> {
     bucket.withdraw(id, daemon.store.lifetimes()).await?;
-    daemon.store.withdrawn(id);
+    daemon.store.confirm_removal(id);
     Ok(())
 }
 
@@ -147,15 +155,16 @@ async fn sweep(daemon: &Daemon) -> Result<(), Trouble> {
 impl Daemon {
     pub fn archive_status(&self) -> Option<ArchiveStatus> {
         let Health { copying, sweeping } = &self.archive_health;
-        let status =
-            || ArchiveStatus { pending: self.store.pending(), error: copying.get().or(sweeping.get()) };
-        self.settings().bucket.is_some().then(status)
+        self.settings().bucket.as_ref()?;
+        let pending = self.outbox.waiting(false).len() + self.store.unconfirmed_removals().len();
+        Some(ArchiveStatus { pending: pending as u64, error: copying.get().or(sweeping.get()) })
     }
 
     /// Gives a removal the chance to reach the archive before it is acknowledged.
     pub async fn withdraw_soon(&self, id: Id) {
+        self.outbox.bell.notify_one();
         if let Some(bucket) = &self.settings().bucket
-            && self.store.is_withdrawing(id)
+            && self.store.is_removal_unconfirmed(id)
             && self.archive_health.copying.get().is_none()
         {
             let _ = timeout(REMOVAL_PATIENCE, Box::pin(withdraw(self, bucket, id))).await;

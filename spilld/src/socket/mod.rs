@@ -3,6 +3,7 @@
 mod packets;
 mod path;
 mod session;
+mod upload;
 
 use std::sync::Arc;
 use std::time::Duration;

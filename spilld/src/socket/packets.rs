@@ -7,6 +7,9 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::task::{Poll, ready};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
 use spill_proto::{Reply, Request, frame};
 use tokio_seqpacket::UnixSeqpacket;
 use tokio_seqpacket::ancillary::AncillaryMessageWriter;
@@ -14,7 +17,7 @@ use tokio_seqpacket::ancillary::AncillaryMessageWriter;
 use crate::sys;
 
 /// How long a client may keep the daemon waiting in the middle of an operation.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 thread_local! {
     /// A packet is used before its task yields, so connections need no buffers of their own.
@@ -30,32 +33,59 @@ pub fn malformed(error: frame::Error) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, error)
 }
 
+fn whole(packet: &[u8], truncated: bool) -> io::Result<&[u8]> {
+    match packet {
+        [] => Err(io::ErrorKind::UnexpectedEof.into()),
+        _ if truncated => Err(malformed(frame::Error::TooLong(frame::MAX_BODY))),
+        _ => Ok(packet),
+    }
+}
+
 impl Packets {
     pub fn new(socket: UnixSeqpacket) -> Self {
         Self { socket, sent_descriptor: false }
     }
 
-    /// Hands the next packet to `take`. The kernel closes any descriptors that came with it.
-    pub async fn receive<T>(&self, mut take: impl FnMut(&[u8]) -> io::Result<T>) -> io::Result<T> {
+    /// The kernel closes any descriptors that come with a packet, here and in [`Self::receive_blocking`].
+    pub async fn request(&self) -> io::Result<Request> {
         poll_fn(|context| {
             BUFFER.with_borrow_mut(|buffer| {
                 let received = ready!(self.socket.poll_recv(context, buffer))?;
-                Poll::Ready(match received.bytes_read() {
-                    0 => Err(io::ErrorKind::UnexpectedEof.into()),
-                    _ if received.truncated() => Err(malformed(frame::Error::TooLong(frame::MAX_BODY))),
-                    len => take(&buffer[..len]),
-                })
+                let packet = whole(&buffer[..received.bytes_read()], received.truncated())?;
+                let request = frame::Decoder::new(frame::MAX_REQUEST).push(packet).map_err(malformed)?;
+                Poll::Ready(request.ok_or(frame::Error::Unexpected).map_err(malformed))
             })
         })
         .await
     }
 
-    pub async fn request(&self) -> io::Result<Request> {
-        self.receive(|packet| {
-            let request = frame::Decoder::new(frame::MAX_REQUEST).push(packet);
-            request.and_then(|request| request.ok_or(frame::Error::Unexpected)).map_err(malformed)
+    /// Hands the next packet to `take`, and says whether one came within `patience`.
+    pub fn receive_blocking(
+        &self,
+        patience: Duration,
+        take: impl FnOnce(&[u8]) -> io::Result<()>,
+    ) -> io::Result<bool> {
+        let socket = self.socket.as_fd();
+        let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
+        BUFFER.with_borrow_mut(|buffer| {
+            loop {
+                match recv(socket, &mut buffer[..], RecvFlags::TRUNC) {
+                    Ok((kept, sent)) => return take(whole(&buffer[..kept], sent > kept)?).map(|()| true),
+                    Err(Errno::AGAIN)
+                        if poll(&mut [PollFd::new(&socket, PollFlags::IN)], Some(&patience)) == Ok(0) =>
+                    {
+                        return Ok(false);
+                    }
+                    Err(Errno::AGAIN | Errno::INTR) => {}
+                    Err(errno) => return Err(errno.into()),
+                }
+            }
         })
-        .await
+    }
+
+    /// Returns once a packet has come in the middle of an operation, or the client has gone.
+    pub async fn readable(&self) -> io::Result<()> {
+        tokio::time::timeout(PATIENCE, self.socket.peek(&mut [0])).await?.map(drop)
     }
 
     pub async fn hung_up(&self) {

@@ -6,17 +6,17 @@ use std::sync::Arc;
 
 use rustix::process::Pid;
 use spill_proto::{
-    Caller, Code, Id, Info, Label, Operation, PROTOCOLS, Part, Question, Refusal, Reply, Request, Saving,
-    frame,
+    Caller, Code, Id, Info, Label, Operation, PROTOCOLS, Question, Refusal, Reply, Request, Saving, frame,
 };
 
-use super::packets::{PATIENCE, Packets, malformed};
+use super::packets::{Packets, malformed};
+use super::upload;
 use crate::access::{Access, Party};
 use crate::daemon::{Daemon, VERSION};
 use crate::locate::Found;
 use crate::settings::is_administrator;
 use crate::slots::Slot;
-use crate::store::{Put, Record, Snapshot, Writer};
+use crate::store::{Record, Snapshot, Writer};
 
 /// How many pages and lists one user may have in the daemon's memory. Further requests wait.
 const MAX_LARGE_REPLIES: u64 = 16;
@@ -185,7 +185,6 @@ impl Session {
         Ok((reply, None))
     }
 
-    /// Takes in all the data even after a refusal, so that the connection stays in step.
     async fn put(
         &self,
         caller: &Caller,
@@ -194,29 +193,7 @@ impl Session {
         sizes: [u64; 2],
     ) -> io::Result<Result<Snapshot, Refusal>> {
         let record = Record::new(self.daemon.id_for(self.uid, nonce), self.party(caller), label, Writer::Put);
-        let mut put = self.daemon.store.put(record, sizes[0], sizes[1]);
-        for (part, mut left) in [Part::Payload, Part::Recipe].into_iter().zip(sizes) {
-            while left > 0 {
-                let packet = self.packets.receive(|packet| {
-                    let bytes = frame::data(packet).map_err(malformed)?;
-                    left = left
-                        .checked_sub(bytes.len() as u64)
-                        .ok_or(frame::Error::Unexpected)
-                        .map_err(malformed)?;
-                    if let Ok(Put::Begun(draft)) = &mut put
-                        && let Err(refusal) = draft.write(part, bytes)
-                    {
-                        put = Err(refusal);
-                    }
-                    Ok(())
-                });
-                tokio::time::timeout(PATIENCE, packet).await??;
-            }
-        }
-        let stored = put.and_then(|put| match put {
-            Put::Done(earlier) => Ok(*earlier),
-            Put::Begun(draft) => draft.commit(),
-        });
+        let stored = upload::receive(&self.daemon, &self.packets, record, sizes).await?;
         match &stored {
             Ok(snapshot) => {
                 self.keep_alive(caller, snapshot.record.id);

@@ -4,18 +4,17 @@
 //! from something slow, so no thread that serves others may touch that pipe.
 
 use std::fs::File;
-use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
 use rustix::fs::{FallocateFlags, Mode, OFlags, fchmod};
 use rustix::pipe::{PipeFlags, fcntl_setpipe_size, pipe_with};
 use spill_proto::{Code, Id, Label, Part, Refusal, State, WriterKind};
 
-use super::books::{Books, disk_trouble};
 use super::dir::{allocate, file_name};
+use super::index::{Index, disk_trouble};
 use super::record::Writer;
 use super::writing::{Control, Writing};
-use super::{Extent, Record, Snapshot, Store, pipe, seekable};
+use super::{Change, Extent, Record, Snapshot, Store, pipe, seekable};
 use crate::access::{Access, Party, random};
 use crate::clock::Time;
 use crate::slots::Slot;
@@ -40,39 +39,51 @@ impl Store {
             WriterKind::File { size } => (Writer::File { boot: seekable::boot_id() }, size),
         };
         let control = Control::with_bell()?;
-        let mut books = self.books();
-        books.check_size(size)?;
-        let charge = books.charge_for(size, 0);
-        let (file, control) = books.begin(Record::new(id, owner, label, writer), charge, control)?;
-        let allocated = allocate(&file, 0..size, FallocateFlags::KEEP_SIZE).and_then(|()| books.persist(id));
-        drop(books);
-        let writing = Writing { store: self.clone(), id, control };
-        allocated.map_err(disk_trouble)?;
-        start(writing, file, slot)
+        let record = Record::new(id, owner, label, writer);
+        let (file, control) = self.on_disk(|turn| {
+            let control = turn.claim(|index, space| index.begin(record, [size, 0], space, control))?;
+            self.create_file(id, size).map(|file| (file, control))
+        })?;
+        start(Writing { store: self.clone(), id, control }, file, slot)
     }
 
+    /// Gives the result a new, empty file: the old writer's thread may be in the middle of a write.
     pub fn rewind(&self, access: &Access, id: Id, slot: Slot) -> Result<(Snapshot, OwnedFd), Refusal> {
         let control = Control::with_bell()?;
-        let mut books = self.books();
-        if !matches!(books.find(access, id)?.record.writer, Some(Writer::Stream { .. })) {
-            return Err(Code::BadArgument.because("only a running stream can be rewound. Create a new one"));
-        }
-        let control = books.attach(id, control);
-        let file = empty(&mut books, id);
-        drop(books);
-        let writing = Writing { store: self.clone(), id, control };
-        start(writing, file.map_err(disk_trouble)?, slot)
+        let (file, control) = self.on_disk(|_| {
+            let mut index = self.index();
+            if !matches!(index.find(access, id)?.record.writer, Some(Writer::Stream { .. })) {
+                return Err(
+                    Code::BadArgument.because("only a running stream can be rewound. Create a new one")
+                );
+            }
+            let control = index.attach(id, control);
+            index.empty(id);
+            drop(index);
+            self.dir().destroy(&file_name(id, Part::Payload));
+            self.create_file(id, 0).map(|file| (file, control))
+        })?;
+        start(Writing { store: self.clone(), id, control }, file, slot)
+    }
+
+    /// In a turn on the disk, for a result that has been charged for.
+    fn create_file(&self, id: Id, size: u64) -> Result<File, Refusal> {
+        let created = self.dir().create(&file_name(id, Part::Payload)).and_then(|file| {
+            allocate(&file, 0..size, FallocateFlags::KEEP_SIZE)?;
+            self.index().persist(id).map(|()| file)
+        });
+        created.map_err(|error| self.index().abandon(id, error))
     }
 
     /// Tells a stream where it ends. A result that has ended already is left as it is.
     pub fn finish(&self, access: &Access, id: Id, size: u64) -> Result<(), Refusal> {
-        let mut books = self.books();
-        if !matches!(books.find(access, id)?.record.writer, Some(Writer::Stream { .. }) | None) {
+        let mut index = self.index();
+        if !matches!(index.find(access, id)?.record.writer, Some(Writer::Stream { .. }) | None) {
             return Err(
                 Code::BadArgument.because("this result ends when its descriptor is closed. Wait for it")
             );
         }
-        if let Some(control) = books.writers.get(&id) {
+        if let Some(control) = index.writers.get(&id) {
             control.goal.get_or_init(|| size);
             control.ring();
         }
@@ -82,35 +93,31 @@ impl Store {
     /// Takes up a writer from before a restart. `pipe` is its pipe, if it had one.
     pub(super) fn resume(&self, id: Id, pipe: Option<OwnedFd>, slot: Option<Slot>) -> Result<(), Refusal> {
         let control = Control::with_bell()?;
-        let control = self.books().attach(id, control);
+        let control = self.index().attach(id, control);
         let writing = Writing { store: self.clone(), id, control };
         let Some(pipe) = pipe else { return watch(writing, slot) };
-        let (file, snapshot) = {
-            let books = writing.books()?;
-            (books.dir.open(&file_name(id, Part::Payload), OFlags::RDWR), books.snapshot(id)?)
-        };
-        let file = file.map_err(disk_trouble)?;
+        let snapshot = writing.index()?.snapshot(id)?;
+        let file = self.dir().open(&file_name(id, Part::Payload), OFlags::RDWR).map_err(disk_trouble)?;
         spawn(slot, move || pipe::drain(writing, pipe, file, &snapshot.record))
     }
 }
 
-/// Gives the result a new, empty file: the old writer's thread may be in the middle of a write.
-fn empty(books: &mut Books, id: Id) -> io::Result<File> {
-    let (name, charge) = (file_name(id, Part::Payload), books.charge_for(0, 0));
-    books.dir.destroy(&name);
-    books.workers.forget(id);
-    books.ledger.update(id, |entry| {
-        entry.record.written(Extent::default(), Time::now());
-        (entry.record.state, entry.record.writer) =
-            (State::Running, Some(Writer::Stream { tag: random() as u64 }));
-        (entry.charge, entry.verified) = (charge, [true; 2]);
-    });
-    books.persist(id)?;
-    books.dir.create(&name)
+impl Index {
+    fn empty(&mut self, id: Id) {
+        let charge = self.charge_for(0, 0);
+        (self.listener)(Change::Rewritten(id));
+        self.ledger.update(id, |entry| {
+            entry.record.written(Extent::default(), Time::now());
+            entry.record.state = State::Running;
+            entry.record.writer = Some(Writer::Stream { tag: random() as u64 });
+            entry.charge = charge;
+            entry.verified = [true; 2];
+        });
+    }
 }
 
 fn start(writing: Writing, file: File, slot: Slot) -> Result<(Snapshot, OwnedFd), Refusal> {
-    let snapshot = writing.books()?.snapshot(writing.id)?;
+    let snapshot = writing.index()?.snapshot(writing.id)?;
     let Some(Writer::Stream { tag } | Writer::Raw { tag, .. }) = snapshot.record.writer else {
         return watch(writing, Some(slot)).map(|()| (snapshot, file.into()));
     };

@@ -66,7 +66,7 @@ enum Activity {
     Busy,
 }
 
-/// The books as they would be without the victims so far, and with the claim granted.
+/// The ledger as it would be without the victims so far, and with the claim granted.
 struct Plan<'a> {
     ledger: &'a Ledger,
     conditions: &'a Conditions<'a>,

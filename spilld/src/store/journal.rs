@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use rustix::fs::OFlags;
@@ -47,7 +47,7 @@ pub enum Event<'a> {
         uid: u32,
         total: Cow<'a, Saving>,
     },
-    /// Its removal has yet to reach the archive.
+    /// Its removal has yet to be confirmed.
     Withdrawing(Id),
     Withdrawn(Id),
 }
@@ -84,13 +84,14 @@ pub struct Journal {
     worthwhile: u64,
     /// After a failed rewrite, the length before which no other is tried.
     retry_at: u64,
+    since_rewrite_began: Option<Vec<u8>>,
 }
 
 impl Journal {
     /// Hands each intact event to `replay`. Needs no free space, unless the store is new.
     pub fn open(dir: &Dir, mut replay: impl FnMut(Event<'static>)) -> Result<Self, OpenError> {
         let failed = |cause| OpenError::Io { path: dir.path.join(NAME), cause };
-        dir.destroy(NEW_NAME);
+        Self::discard_successor(dir);
         let file = dir.open(NAME, OFlags::RDWR | OFlags::CREATE).map_err(failed)?;
         let mut reader = BufReader::with_capacity(256 << 10, &file);
         let (mut frame, mut read, mut len, mut damaged) = (Vec::new(), 0, 0, 0);
@@ -114,7 +115,7 @@ impl Journal {
             tracing::warn!(damaged, "passed over damaged entries in the journal");
         }
         file.set_len(len).map_err(failed)?;
-        Ok(Self { file, len, worthwhile: STALE_BYTES, retry_at: 0 })
+        Ok(Self { file, len, worthwhile: STALE_BYTES, retry_at: 0, since_rewrite_began: None })
     }
 
     /// Says how much of a journal just opened is live, so that a long one is not rewritten for nothing.
@@ -129,34 +130,45 @@ impl Journal {
             return Err(error);
         }
         self.len += bytes.len() as u64;
+        self.since_rewrite_began.iter_mut().for_each(|missed| missed.extend_from_slice(&bytes));
         Ok(())
     }
 
     /// `budget` is the disk space for the journal and for its replacement, which is a third of that at most.
     pub fn is_due(&self, budget: u64) -> bool {
-        self.len > self.worthwhile.min(budget / 3 * 2).max(self.retry_at)
+        self.since_rewrite_began.is_none()
+            && self.len > self.worthwhile.min(budget / 3 * 2).max(self.retry_at)
     }
 
-    pub fn rewrite(&mut self, dir: &Dir, frames: impl Iterator<Item = Vec<u8>>) {
-        let write = || -> io::Result<(u64, File)> {
-            let mut out = BufWriter::with_capacity(256 << 10, dir.create(NEW_NAME)?);
-            std::iter::once(header()).chain(frames).try_for_each(|frame| out.write_all(&frame))?;
-            let file = out.into_inner()?;
-            let len = file.metadata()?.len();
-            dir.rename(NEW_NAME, NAME)?;
-            Ok((len, file))
-        };
-        match write() {
-            Ok((len, file)) => {
-                (self.file, self.len, self.retry_at) = (file, len, 0);
-                self.expect_live(len);
-            }
-            Err(error) => {
-                tracing::warn!("cannot rewrite the journal: {error}");
-                dir.destroy(NEW_NAME);
-                self.retry_at = self.len + self.len / 8;
-            }
-        }
+    /// From here on, events are also kept for the successor.
+    pub fn begin_rewrite(&mut self) {
+        self.since_rewrite_began = Some(Vec::new());
+    }
+
+    /// `frames` are the events that were live when the rewrite began.
+    pub fn write_successor(dir: &Dir, frames: &[u8]) -> io::Result<File> {
+        let mut file = dir.create(NEW_NAME)?;
+        file.write_all(&header())?;
+        file.write_all(frames)?;
+        Ok(file)
+    }
+
+    /// Returns the file that was the journal.
+    pub fn finish_rewrite(&mut self, dir: &Dir, successor: io::Result<File>) -> io::Result<File> {
+        let missed = self.since_rewrite_began.take().unwrap_or_default();
+        self.retry_at = self.len + self.len / 8;
+        let mut successor = successor?;
+        successor.write_all(&missed)?;
+        let len = successor.metadata()?.len();
+        dir.rename(NEW_NAME, NAME)?;
+        self.len = len;
+        self.retry_at = 0;
+        self.expect_live(len);
+        Ok(std::mem::replace(&mut self.file, successor))
+    }
+
+    pub fn discard_successor(dir: &Dir) {
+        dir.destroy(NEW_NAME);
     }
 
     pub fn was_deleted(&self) -> bool {

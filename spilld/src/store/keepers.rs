@@ -9,7 +9,7 @@ use rustix::process::{Pid, test_kill_process};
 use spill_proto::Id;
 
 use super::Store;
-use super::books::Books;
+use super::index::Index;
 use crate::clock::Time;
 
 /// Not in the journal: after a restart, each proxy claims its results again by renewing them.
@@ -37,14 +37,14 @@ fn is_there(process: Pid) -> bool {
 
 impl Store {
     pub fn keep_for(&self, process: Pid, id: Id) {
-        let mut books = self.books();
-        if books.ledger.limits().keep_alive && books.ledger.get(id).is_some() {
-            books.keepers.0.entry(process).or_default().insert(id);
+        let mut index = self.index();
+        if index.ledger.limits().keep_alive && index.ledger.get(id).is_some() {
+            index.keepers.0.entry(process).or_default().insert(id);
         }
     }
 }
 
-impl Books {
+impl Index {
     /// Restarts the `ttl` of the kept results that it has run out for. Call it before judging what has expired.
     pub fn renew_kept(&mut self) {
         let now = Time::now();

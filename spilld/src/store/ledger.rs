@@ -1,4 +1,4 @@
-//! The books: which results exist, and what each user is charged. Nothing here touches a clock or a disk.
+//! Which results exist, and what each user is charged. Nothing here touches a clock or a disk.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

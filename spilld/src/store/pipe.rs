@@ -10,8 +10,8 @@ use rustix::io::{Errno, ioctl_fionread};
 use rustix::pipe::{SpliceFlags, splice};
 use spill_proto::{Code, Refusal, cut};
 
-use super::books::disk_trouble;
 use super::dir::checksum;
+use super::index::disk_trouble;
 use super::record::Writer;
 use super::writing::Writing;
 use super::{Extent, Record};
@@ -39,7 +39,7 @@ pub fn drain(writing: Writing, pipe: OwnedFd, file: File, record: &Record) {
         Some(Writer::Stream { tag }) => (*tag, false, None),
         _ => return,
     };
-    let cap = writing.store.books().ledger.limits().largest_result();
+    let cap = writing.store.index().ledger.limits().largest_result();
     let mut pump = Pump { writing, pipe, file, raw, cap, written: 0, published: record.payload };
     let mut failure = cut.or_else(|| pump.copy().err().map(|refusal| refusal.message));
     if let Some(reason) = failure.as_ref().filter(|_| raw) {
@@ -90,7 +90,7 @@ impl Pump {
                 None => return Err(misuse("the writer went away before it had finished")),
             };
             if self.written >= self.cap {
-                return Err(self.writing.books()?.over_cap(self.cap));
+                return Err(self.writing.index()?.over_cap(self.cap));
             }
             let end = (self.written + waiting).min(self.cap).min(goal.unwrap_or(u64::MAX));
             self.writing.reserve(&self.file, self.written, (end + tail_room).min(self.cap))?;

@@ -6,11 +6,12 @@ use std::os::unix::fs::FileExt;
 use rustix::fs::FallocateFlags;
 use spill_proto::{Code, Part, Refusal, State};
 
-use super::books::disk_trouble;
 use super::dir::{allocate, file_name};
+use super::index::disk_trouble;
 use super::writing::{Control, Writing};
 use super::{Extent, Record, Snapshot, Store};
 use crate::clock::Time;
+use crate::sys::blocking;
 
 pub enum Put {
     /// An earlier attempt stored it.
@@ -28,37 +29,40 @@ pub struct Draft {
 impl Store {
     pub fn put(&self, record: Record, size: u64, recipe_size: u64) -> Result<Put, Refusal> {
         let id = record.id;
-        let mut books = self.books();
-        if let Ok(earlier) = books.snapshot(id) {
-            if earlier.record.writer.is_none() && Time::now() < earlier.expires {
-                let sizes = (earlier.record.payload.size, earlier.record.recipe.size);
-                if earlier.record.owner != record.owner || sizes != (size, recipe_size) {
-                    return Err(Code::BadArgument.because("this nonce names another result. Use a new one"));
-                }
-                return Ok(Put::Done(Box::new(earlier)));
+        self.on_disk(|turn| {
+            if let Some(earlier) = self.earlier_attempt(&record, [size, recipe_size])? {
+                return Ok(Put::Done(earlier.into()));
             }
-            // The client gave up on that attempt before we noticed.
-            books.delete(id, None);
-        }
-        books.check_size(size)?;
-        let charge = books.charge_for(size, recipe_size);
-        let (payload, control) = books.begin(record, charge, Control::default())?;
-        // Under the lock, so that the next request sees the free space that is really left.
-        let recipe = allocate(&payload, 0..size, FallocateFlags::empty()).and_then(|()| {
-            let create = || {
-                let recipe = books.dir.create(&file_name(id, Part::Recipe))?;
-                allocate(&recipe, 0..recipe_size, FallocateFlags::empty())
-                    .map(|()| (recipe, Extent::default()))
+            let control = turn
+                .claim(|index, space| index.begin(record, [size, recipe_size], space, Control::default()))?;
+            let create = |part, size| {
+                let file = self.dir().create(&file_name(id, part))?;
+                allocate(&file, 0..size, FallocateFlags::empty()).map(|()| (file, Extent::default()))
             };
-            (recipe_size > 0).then(create).transpose()
-        });
-        drop(books);
-        let writing = Writing { store: self.clone(), id, control };
-        Ok(Put::Begun(Draft {
-            recipe: recipe.map_err(disk_trouble)?,
-            payload: (payload, Extent::default()),
-            writing,
-        }))
+            let files = create(Part::Payload, size).and_then(|payload| {
+                Ok((payload, (recipe_size > 0).then(|| create(Part::Recipe, recipe_size)).transpose()?))
+            });
+            let (payload, recipe) = files.map_err(|error| self.index().abandon(id, error))?;
+            Ok(Put::Begun(Draft { writing: Writing { store: self.clone(), id, control }, payload, recipe }))
+        })
+    }
+
+    /// The result, if it is stored already. An attempt that did not get that far is cleared away.
+    fn earlier_attempt(&self, record: &Record, sizes: [u64; 2]) -> Result<Option<Snapshot>, Refusal> {
+        let mut index = self.index();
+        let Some(earlier) = index.ledger.get(record.id).and_then(|_| index.snapshot(record.id).ok()) else {
+            return Ok(None);
+        };
+        if earlier.record.writer.is_some() || earlier.expires <= Time::now() {
+            index.delete(record.id, None);
+            return Ok(None);
+        }
+        if earlier.record.owner != record.owner
+            || [earlier.record.payload.size, earlier.record.recipe.size] != sizes
+        {
+            return Err(Code::BadArgument.because("this nonce names another result. Use a new one"));
+        }
+        Ok(Some(earlier))
     }
 }
 
@@ -70,7 +74,7 @@ impl Draft {
             (Part::Recipe, Some(recipe)) => recipe,
             _ => &mut self.payload,
         };
-        file.write_all_at(bytes, extent.size).map_err(disk_trouble)?;
+        blocking(|| file.write_all_at(bytes, extent.size)).map_err(disk_trouble)?;
         extent.extend(bytes);
         Ok(())
     }
@@ -80,14 +84,13 @@ impl Draft {
     }
 
     pub fn commit(self) -> Result<Snapshot, Refusal> {
-        let (mut books, id) = (self.writing.books()?, self.writing.id);
-        if let Some((_, recipe)) = self.recipe {
-            books.ledger.update(id, |entry| entry.record.recipe = recipe);
-        }
-        if let Err(error) = books.seal(id, self.payload(), State::Complete) {
-            books.delete(id, None);
-            return Err(disk_trouble(error));
-        }
-        books.snapshot(id)
+        let id = self.writing.id;
+        self.writing.change(|index| {
+            if let Some((_, recipe)) = self.recipe {
+                index.ledger.update(id, |entry| entry.record.recipe = recipe);
+            }
+            index.seal(id, self.payload(), State::Complete).map_err(|error| index.abandon(id, error))?;
+            index.snapshot(id)
+        })
     }
 }

@@ -1,6 +1,6 @@
-//! Rebuilds the books at start-up. It reads no payload: each is checked when it is first opened.
+//! Rebuilds the index at start-up. It reads no payload: each is checked when it is first opened.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -9,15 +9,13 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::OFlags;
 use spill_proto::{Id, Part};
 
-use super::backlog::Backlog;
-use super::books::Books;
 use super::dir::{Dir, OpenError, file_name};
 use super::history::{Cause, History};
+use super::index::Index;
 use super::journal::{Event, Journal};
 use super::ledger::{Entry, Ledger, Limits};
 use super::record::{Writer, failed};
-use super::{Store, seekable};
-use crate::query::Workers;
+use super::{Listener, Shared, Store, seekable};
 use crate::slots::Slots;
 use crate::systemd;
 
@@ -28,7 +26,7 @@ const USUAL_RECORD_BYTES: u64 = 200;
 struct Replay {
     entries: HashMap<Id, Box<Entry>>,
     history: History,
-    backlog: Backlog,
+    unconfirmed_removals: BTreeSet<Id>,
 }
 
 impl Replay {
@@ -53,8 +51,8 @@ impl Replay {
                     *kept = total.into_owned();
                 }
             }
-            Event::Withdrawing(id) => drop(self.backlog.withdrawals.insert(id)),
-            Event::Withdrawn(id) => drop(self.backlog.withdrawals.remove(&id)),
+            Event::Withdrawing(id) => drop(self.unconfirmed_removals.insert(id)),
+            Event::Withdrawn(id) => drop(self.unconfirmed_removals.remove(&id)),
         }
     }
 }
@@ -65,59 +63,60 @@ impl Store {
         path: &Path,
         limits: Limits,
         settings_place: String,
-        workers: Workers,
+        listener: Listener,
         mut pipes: HashMap<u64, OwnedFd>,
         slots: &Arc<Slots>,
     ) -> Result<Self, OpenError> {
         let failed = |cause| OpenError::Io { path: path.into(), cause };
-        let dir = Dir::claim(path)?;
+        let dir = Arc::new(Dir::claim(path)?);
         let mut replay = Replay::default();
         let mut journal = Journal::open(&dir, |event| replay.apply(event))?;
         journal.expect_live(replay.entries.len() as u64 * USUAL_RECORD_BYTES);
-        let mut books = Books {
+        let mut index = Index {
             block_bytes: dir.block_bytes().map_err(failed)?,
-            dir,
+            directory_bytes: dir.own_bytes().map_err(failed)?,
+            dir: dir.clone(),
             ledger: Ledger::new(limits),
             journal,
             history: replay.history,
             writers: HashMap::new(),
             keepers: Default::default(),
             settings_place,
-            backlog: replay.backlog,
-            workers,
+            unconfirmed_removals: replay.unconfirmed_removals,
+            dropped_files: Vec::new(),
+            listener,
             losses: [0; 3],
         };
-        books.match_files(replay.entries).map_err(failed)?;
+        index.match_files(replay.entries).map_err(failed)?;
 
         let unfinished =
-            books.ledger.records().filter_map(|it| Some((it.id, it.owner.uid, it.writer.clone()?)));
+            index.ledger.records().filter_map(|it| Some((it.id, it.owner.uid, it.writer.clone()?)));
         let mut resumed = Vec::new();
         for (id, uid, writer) in unfinished.collect::<Vec<_>>() {
             let pipe = match writer {
                 Writer::Stream { tag } | Writer::Raw { tag, .. } => pipes.remove(&tag),
                 _ => None,
             };
-            match books.settle(id, &writer, pipe.is_some()) {
+            match index.settle(id, &writer, pipe.is_some()) {
                 Ok(true) => resumed.push((id, uid, pipe)),
                 Ok(false) => {}
-                Err(_) => books.delete(id, Some(Cause::Damaged)),
+                Err(_) => index.delete(id, Some(Cause::Damaged)),
             }
         }
         pipes.into_keys().for_each(systemd::drop_pipe);
 
-        let store = Self(Arc::new(Mutex::new(books)));
+        let store = Self(Arc::new(Shared { dir, disk_turn: Mutex::default(), index: Mutex::new(index) }));
         for (id, uid, pipe) in resumed {
             if let Err(refusal) = store.resume(id, pipe, slots.take(uid, u64::MAX)) {
                 tracing::warn!(%id, "cannot resume a writer: {}", refusal.message);
             }
         }
         store.sweep();
-        store.books().tidy_journal();
         Ok(store)
     }
 }
 
-impl Books {
+impl Index {
     /// Enters the results in the ledger, deletes the files that none of them owns, and drops those that lack one.
     fn match_files(&mut self, entries: HashMap<Id, Box<Entry>>) -> io::Result<()> {
         let mut missing = HashMap::with_capacity(entries.len());

@@ -7,11 +7,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::OFlags;
 use spill_proto::{Code, Part, Refusal, State};
 
-use super::Extent;
-use super::books::disk_trouble;
 use super::dir::{checksum, file_name};
+use super::index::disk_trouble;
 use super::record::failed;
 use super::writing::Writing;
+use super::{Change, Extent};
 use crate::access::digest;
 use crate::sys::has_writer;
 
@@ -33,11 +33,12 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn new(writing: Writing) -> Result<Self, Refusal> {
-        let books = writing.books()?;
-        let file =
-            books.dir.open(&file_name(writing.id, Part::Payload), OFlags::RDONLY).map_err(disk_trouble)?;
-        let record = books.snapshot(writing.id)?.record;
-        drop(books);
+        let file = writing
+            .store
+            .dir()
+            .open(&file_name(writing.id, Part::Payload), OFlags::RDONLY)
+            .map_err(disk_trouble)?;
+        let record = writing.index()?.snapshot(writing.id)?.record;
         has_writer(&file).map_err(|error| {
             let message =
                 format!("the store's filesystem has no leases ({error}). Use a raw descriptor or a path");
@@ -64,7 +65,7 @@ impl Watcher {
             if !open {
                 let payload = checksum(&self.file, Extent::default(), self.size)?;
                 // Bytes that a query has seen may have been overwritten since.
-                self.writing.store.books().workers.forget(self.writing.id);
+                (self.writing.store.index().listener)(Change::Rewritten(self.writing.id));
                 self.writing.end(payload, self.failure.as_deref());
                 break;
             }
@@ -75,14 +76,13 @@ impl Watcher {
 
     fn follow(&mut self, len: u64) -> io::Result<()> {
         if len > self.size && self.failure.is_none() {
-            let allowed = self.writing.books().and_then(|books| books.check_size(len));
+            let allowed = self.writing.index().and_then(|index| index.check_size(len));
             if let Err(refusal) = allowed.and_then(|()| self.writing.reserve(&self.file, len, len)) {
                 self.fail(len, refusal.message);
             }
         }
         if len > self.size && self.failure.is_some() {
-            let Ok(books) = self.writing.books() else { return Ok(()) };
-            return books.dir.truncate(&file_name(self.writing.id, Part::Payload), self.size);
+            return self.writing.store.dir().truncate(&file_name(self.writing.id, Part::Payload), self.size);
         }
         if len != self.size {
             self.size = len;
@@ -94,11 +94,11 @@ impl Watcher {
 
     /// Keeps as much of the file's `len` bytes as has been charged for.
     fn fail(&mut self, len: u64, reason: String) {
-        if let Ok(books) = self.writing.books() {
-            let charge = books.ledger.get(self.writing.id).map_or(0, |entry| entry.charge);
-            let most = len.min(charge).min(books.ledger.limits().largest_result());
-            let mut sizes = (0..=most / books.block_bytes).rev().map(|blocks| blocks * books.block_bytes);
-            self.size = self.size.max(sizes.find(|&size| books.charge_for(size, 0) <= charge).unwrap_or(0));
+        if let Ok(index) = self.writing.index() {
+            let charge = index.ledger.get(self.writing.id).map_or(0, |entry| entry.charge);
+            let most = len.min(charge).min(index.ledger.limits().largest_result());
+            let mut sizes = (0..=most / index.block_bytes).rev().map(|blocks| blocks * index.block_bytes);
+            self.size = self.size.max(sizes.find(|&size| index.charge_for(size, 0) <= charge).unwrap_or(0));
         }
         // If the journal cannot take it now, sealing tries again.
         let _ =

@@ -10,13 +10,13 @@ use rustix::fs::FallocateFlags;
 use spill_proto::{Code, Id, Part, Refusal, State};
 use tokio::sync::watch;
 
-use super::Store;
-use super::books::{Books, disk_trouble};
 use super::dir::{allocate, file_name};
 use super::eviction::Claim;
+use super::index::{Index, Space, disk_trouble};
 use super::journal::Event;
 use super::ledger::Entry;
 use super::record::{Extent, Record, failed};
+use super::{Change, Store};
 use crate::clock::Time;
 
 /// How requests reach the thread that writes a result, and hear from it.
@@ -55,19 +55,27 @@ pub struct Writing {
     pub control: Arc<Control>,
 }
 
-impl Books {
-    /// Charges for a new result and creates its file.
+impl Index {
+    /// Charges for a new result of these sizes. The caller creates its files in the same turn on the disk.
     pub fn begin(
         &mut self,
         record: Record,
-        charge: u64,
+        [size, recipe_size]: [u64; 2],
+        space: Space,
         control: Control,
-    ) -> Result<(File, Arc<Control>), Refusal> {
+    ) -> Result<Arc<Control>, Refusal> {
         let id = record.id;
-        self.make_room(Claim { uid: record.owner.uid, id, bytes: charge })?;
-        let file = self.dir.create(&file_name(id, Part::Payload)).map_err(disk_trouble)?;
+        let charge = self.charge_for(size, recipe_size);
+        self.check_size(size)?;
+        self.make_room(Claim { uid: record.owner.uid, id, bytes: charge }, space)?;
         self.ledger.insert(Entry::new(record, charge, true));
-        Ok((file, self.attach(id, control)))
+        Ok(self.attach(id, control))
+    }
+
+    /// Deletes a result that the disk would not take.
+    pub fn abandon(&mut self, id: Id, error: std::io::Error) -> Refusal {
+        self.delete(id, None);
+        disk_trouble(error)
     }
 
     pub fn attach(&mut self, id: Id, control: Control) -> Arc<Control> {
@@ -85,7 +93,7 @@ impl Books {
         self.ledger.update(id, |entry| {
             entry.record.written(payload, Time::now());
             (entry.record.state, entry.record.writer, entry.charge) = (state, None, charge);
-            self.backlog.changed(&entry.record);
+            (self.listener)(Change::Lasts(&entry.record));
         });
         if let Some(control) = self.writers.remove(&id) {
             control.end();
@@ -104,63 +112,84 @@ impl Writing {
         Ok(())
     }
 
-    pub fn books(&self) -> Result<MutexGuard<'_, Books>, Refusal> {
-        let books = self.store.books();
-        self.check().map(|()| books)
+    pub fn index(&self) -> Result<MutexGuard<'_, Index>, Refusal> {
+        let index = self.store.index();
+        self.check().map(|()| index)
     }
 
     /// Charges for a file of `size` bytes, and takes the blocks from `from` on.
     pub fn reserve(&self, file: &File, from: u64, size: u64) -> Result<(), Refusal> {
-        let mut books = self.books()?;
-        let charge = books.charge_for(size, 0);
-        let Some(entry) = books.ledger.get(self.id).filter(|entry| entry.charge < charge) else {
-            return Ok(());
+        let lacking = |index: &Index| {
+            let entry = index.ledger.get(self.id)?;
+            let bytes = index.charge_for(size, 0).checked_sub(entry.charge).filter(|&bytes| bytes > 0)?;
+            Some(Claim { uid: entry.record.owner.uid, id: self.id, bytes })
         };
-        let claim = Claim { uid: entry.record.owner.uid, id: self.id, bytes: charge - entry.charge };
-        books.make_room(claim)?;
-        books.ledger.update(self.id, |entry| entry.charge = charge);
-        allocate(file, from..size, FallocateFlags::KEEP_SIZE).map_err(disk_trouble)
+        // Only this writer changes its charge, so the claim holds while it waits for its turn.
+        let Some(claim) = lacking(&*self.index()?) else { return Ok(()) };
+        self.store.on_disk(|turn| {
+            turn.claim(|index, space| {
+                self.check()?;
+                index.make_room(claim, space)?;
+                index.ledger.update(self.id, |entry| entry.charge += claim.bytes);
+                Ok(())
+            })?;
+            allocate(file, from..size, FallocateFlags::KEEP_SIZE).map_err(disk_trouble)
+        })
+    }
+
+    /// Like [`Store::change`], while the result is still this writer's.
+    pub fn change<T>(&self, work: impl FnOnce(&mut Index) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        self.store.change(|index| self.check().and_then(|()| work(index)))
     }
 
     /// Lets readers see `payload`, which is also what survives a crash.
     pub fn publish(&self, payload: Extent) -> Result<(), Refusal> {
-        let (mut books, id, at) = (self.books()?, self.id, Time::now());
-        books.ledger.update(id, |entry| entry.record.written(payload, at));
-        books.note(&Event::Grew { id, payload, at });
-        self.control.changed.send_replace(());
-        Ok(())
+        let id = self.id;
+        let at = Time::now();
+        self.change(|index| {
+            index.ledger.update(id, |entry| entry.record.written(payload, at));
+            index.note(&Event::Grew { id, payload, at });
+            self.control.changed.send_replace(());
+            Ok(())
+        })
     }
 
     /// Changes the record, in the journal too.
     pub fn amend(&self, change: impl FnOnce(&mut Record)) -> Result<(), Refusal> {
-        let mut books = self.books()?;
-        books.ledger.update(self.id, |entry| change(&mut entry.record));
-        self.control.changed.send_replace(());
-        books.persist(self.id).map_err(disk_trouble)
+        self.change(|index| {
+            index.ledger.update(self.id, |entry| change(&mut entry.record));
+            self.control.changed.send_replace(());
+            index.persist(self.id).map_err(disk_trouble)
+        })
     }
 
     /// Cuts the file to `payload` and seals it, as failed if there is a `failure`.
     pub fn end(&self, payload: Extent, failure: Option<&str>) {
-        let Ok(mut books) = self.books() else { return };
-        if let Some(reason) = failure {
-            tracing::info!(id = %self.id, "a writer failed: {reason}");
-        }
-        let cut = books.dir.truncate(&file_name(self.id, Part::Payload), payload.size);
-        let sealed = books.seal(self.id, payload, failure.map_or(State::Complete, failed));
-        // What a restart would not bring back must not be acknowledged.
-        if let Err(error) = cut.and(sealed) {
-            let state = failed(failure.unwrap_or(&disk_trouble(error).message));
-            books.ledger.update(self.id, |entry| entry.record.state = state);
-        }
+        self.store.on_disk(|_| {
+            // After a rewind, the name is another writer's.
+            let Ok(()) = self.check() else { return };
+            if let Some(reason) = failure {
+                tracing::info!(id = %self.id, "a writer failed: {reason}");
+            }
+            let cut = self.store.dir().truncate(&file_name(self.id, Part::Payload), payload.size);
+            let Ok(mut index) = self.index() else { return };
+            let sealed = index.seal(self.id, payload, failure.map_or(State::Complete, failed));
+            // What a restart would not bring back must not be acknowledged.
+            if let Err(error) = cut.and(sealed) {
+                let state = failed(failure.unwrap_or(&disk_trouble(error).message));
+                index.ledger.update(self.id, |entry| entry.record.state = state);
+            }
+        });
     }
 }
 
 impl Drop for Writing {
     fn drop(&mut self) {
-        if self.check().is_ok()
-            && let Ok(mut books) = self.books()
-        {
-            books.delete(self.id, None);
+        if self.check().is_ok() {
+            let _ = self.change(|index| {
+                index.delete(self.id, None);
+                Ok(())
+            });
         }
     }
 }

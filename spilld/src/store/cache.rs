@@ -1,4 +1,4 @@
-//! Local copies of results that live elsewhere. They are charged to the owner, and are the first to be evicted.
+//! Cached copies of results that live elsewhere. They are charged to the owner, and are the first to be evicted.
 
 use std::fs::File;
 
@@ -10,20 +10,21 @@ use crate::clock::Time;
 use crate::content::Chunks;
 
 impl Store {
-    pub async fn open_copy(&self, copy: Id) -> Option<File> {
-        let opened = {
-            let (mut books, now) = (self.books(), Time::now());
-            books.ledger.get(copy).filter(|it| it.record.copy_of.is_some() && !it.record.is_draft())?;
-            books.ledger.update(copy, |entry| {
-                (entry.record.used, entry.record.renewed, entry.opened) = (Time::default(), now, now);
-            });
-            books.open(copy, Part::Payload).ok()?
-        };
-        Some(self.verify(opened, Part::Payload).await.ok()?.file)
+    pub fn open_cached(&self, copy: Id) -> Option<File> {
+        let now = Time::now();
+        let mut index = self.index();
+        index.ledger.get(copy).filter(|it| it.record.copy_of.is_some() && !it.record.is_draft())?;
+        index.ledger.update(copy, |entry| {
+            entry.record.used = Time::default();
+            entry.record.renewed = now;
+            entry.opened = now;
+        });
+        drop(index);
+        Some(self.open_unused(copy, Part::Payload).ok()?.file)
     }
 
     /// Stores `chunks` as `copy`, if they come to the `extent` of the `original`'s part.
-    pub async fn fetch_copy(
+    pub async fn cache(
         &self,
         copy: Id,
         original: &Record,
@@ -49,14 +50,5 @@ impl Store {
             return draft.commit().map(drop);
         }
         Err(failed("its bytes do not match their checksum"))
-    }
-
-    /// Deletes the results that have been removed elsewhere, and the copies of them.
-    pub fn drop_all(&self, is_removed: impl Fn(Id) -> bool) {
-        let mut books = self.books();
-        let doomed = books.ledger.records().filter(|record| is_removed(record.copy_of.unwrap_or(record.id)));
-        for id in doomed.map(|record| record.id).collect::<Vec<_>>() {
-            books.delete(id, None);
-        }
     }
 }

@@ -1,7 +1,9 @@
-//! Keeps the ledger, the journal and the directory in step. All of it happens under the store's one lock.
+//! Keeps the ledger and the journal in step, under the store's lock.
+//!
+//! It never allocates or frees a file's blocks, so the lock is held briefly. That is left to [`super::disk`].
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::sync::Arc;
 
@@ -9,7 +11,6 @@ use rustix::fs::{FlockOperation, OFlags, flock};
 use rustix::io::Errno;
 use spill_proto::{Code, Id, Part, Refusal};
 
-use super::backlog::Backlog;
 use super::dir::{Dir, file_name};
 use super::eviction::{Claim, Conditions, Shortage};
 use super::history::{Cause, History, Tombstone};
@@ -17,21 +18,24 @@ use super::journal::{Event, Journal};
 use super::keepers::Keepers;
 use super::ledger::{Entry, INDEX_BYTES, Ledger};
 use super::writing::Control;
-use super::{MIB, Record, Snapshot};
+use super::{Change, Listener, MIB, Snapshot};
 use crate::access::{Access, not_found};
 use crate::clock::Time;
-use crate::query::Workers;
 
-pub struct Books {
-    pub dir: Dir,
+pub struct Index {
+    pub dir: Arc<Dir>,
     pub ledger: Ledger,
     pub journal: Journal,
     pub history: History,
     /// For each result that is being written.
     pub writers: HashMap<Id, Arc<Control>>,
     pub keepers: Keepers,
-    pub backlog: Backlog,
-    pub workers: Workers,
+    pub unconfirmed_removals: BTreeSet<Id>,
+    /// The files of results that are gone, until someone has a turn on the disk.
+    pub dropped_files: Vec<String>,
+    pub listener: Listener,
+    /// As it was at the last claim.
+    pub directory_bytes: u64,
     pub block_bytes: u64,
     /// Where a user changes the limits, as a refusal words it.
     pub settings_place: String,
@@ -39,7 +43,14 @@ pub struct Books {
     pub losses: [u64; 3],
 }
 
-impl Books {
+/// What the filesystem says, just before a claim.
+#[derive(Clone, Copy)]
+pub struct Space {
+    pub free_bytes: u64,
+    pub directory_bytes: u64,
+}
+
+impl Index {
     /// The result, if `access` may see it and it has not expired.
     pub fn find(&mut self, access: &Access, id: Id) -> Result<&Entry, Refusal> {
         self.renew_kept();
@@ -76,9 +87,8 @@ impl Books {
         (self.ledger.limits().max_total_bytes / 256).clamp(64 << 10, 4 * MIB)
     }
 
-    pub fn overhead_bytes(&self) -> io::Result<u64> {
-        // The directory and two journals may each spill into one more block.
-        Ok(self.history_bytes() + self.dir.own_bytes()? + 3 * self.block_bytes)
+    fn overhead_bytes(&self) -> u64 {
+        self.history_bytes() + self.directory_bytes
     }
 
     /// Readers are given a descriptor with a shared lock, which lasts until they close it.
@@ -102,12 +112,14 @@ impl Books {
     }
 
     /// Evicts until `claim` fits. The caller charges it before letting go of the lock.
-    pub fn make_room(&mut self, claim: Claim) -> Result<(), Refusal> {
+    pub fn make_room(&mut self, claim: Claim, space: Space) -> Result<(), Refusal> {
+        self.directory_bytes = space.directory_bytes;
         self.renew_kept();
         let conditions = Conditions {
             now: Time::now(),
-            free_bytes: self.dir.free_bytes().map_err(disk_trouble)?,
-            overhead_bytes: self.overhead_bytes().map_err(disk_trouble)?,
+            free_bytes: space.free_bytes,
+            // The directory and two journals may each spill into one more block.
+            overhead_bytes: self.overhead_bytes() + 3 * self.block_bytes,
             is_open: &|id| self.is_open(id),
         };
         let victims = self.ledger.plan(claim, &conditions).map_err(|shortage| self.explain(shortage))?;
@@ -146,12 +158,11 @@ impl Books {
         if let Some(control) = self.writers.remove(&id) {
             control.end();
         }
-        self.workers.forget(record.copy_of.unwrap_or(id));
-        self.backlog.forget(id);
+        (self.listener)(Change::Gone(&record));
         self.keepers.forget(id);
-        self.dir.destroy(&file_name(id, Part::Payload));
+        self.dropped_files.push(file_name(id, Part::Payload));
         if record.recipe.size > 0 || record.is_draft() {
-            self.dir.destroy(&file_name(id, Part::Recipe));
+            self.dropped_files.push(file_name(id, Part::Recipe));
         }
         if let Some(cause) = cause.filter(|_| record.is_visible()) {
             tracing::debug!(%id, ?cause, "dropped a result");
@@ -175,9 +186,7 @@ impl Books {
         for id in unread.map(|entry| entry.record.id).collect::<Vec<_>>() {
             self.delete(id, Some(Cause::Expired));
         }
-        // The directory grows a little past what the last claim saw, which is no reason to evict.
-        let overhead_bytes = self.overhead_bytes().unwrap_or_default().saturating_sub(3 * self.block_bytes);
-        while let Some(id) = self.ledger.surplus(overhead_bytes) {
+        while let Some(id) = self.ledger.surplus(self.overhead_bytes()) {
             self.delete(id, Some(Cause::Evicted));
         }
     }
@@ -190,7 +199,7 @@ impl Books {
             if read {
                 (entry.record.used, entry.opened) = (now, now);
             }
-            self.backlog.changed(&entry.record);
+            (self.listener)(Change::Lasts(&entry.record));
             Event::Touched { id, used: entry.record.used, renewed: now }
         });
         touched.inspect(|event| self.note(event));
@@ -204,30 +213,34 @@ impl Books {
         if let Some(entry) = self.ledger.get(id) {
             self.journal.append(&Event::Stored(Cow::Borrowed(&entry.record)))?;
         }
-        self.tidy_journal();
         Ok(())
     }
 
-    /// Journals a change that is already in the books, and that recovery can do without.
+    /// Journals a change that is already in the index, and that recovery can do without.
     pub fn note(&mut self, event: &Event) {
         if let Err(error) = self.journal.append(event) {
             tracing::debug!("cannot write to the journal: {error}");
         }
-        self.tidy_journal();
     }
 
-    pub fn tidy_journal(&mut self) {
-        if !self.journal.is_due(self.history_bytes() + self.ledger.count() * INDEX_BYTES) {
-            return;
+    pub fn is_journal_due(&self) -> bool {
+        self.journal.is_due(self.history_bytes() + self.ledger.count() * INDEX_BYTES)
+    }
+
+    /// All that a new journal must hold, if one is due.
+    pub fn begin_journal_rewrite(&mut self) -> Option<Vec<u8>> {
+        if !self.is_journal_due() {
+            return None;
         }
-        let withdrawals = self.backlog.withdrawals.iter().map(|&id| Event::Withdrawing(id));
+        self.journal.begin_rewrite();
+        let withdrawals = self.unconfirmed_removals.iter().map(|&id| Event::Withdrawing(id));
         let mut room = self.history_bytes() / 4;
         let fits = |frame: &Vec<u8>| room.checked_sub(frame.len() as u64).map(|left| room = left).is_some();
         let history: Vec<_> =
             withdrawals.chain(self.history.events()).map(|event| event.encode()).take_while(fits).collect();
         let records = self.ledger.records().filter(|record| !record.is_draft());
-        let records = records.map(|record: &Record| Event::Stored(Cow::Borrowed(record)).encode());
-        self.journal.rewrite(&self.dir, history.into_iter().rev().chain(records));
+        let records = records.map(|record| Event::Stored(Cow::Borrowed(record)).encode());
+        Some(history.into_iter().rev().chain(records).collect::<Vec<_>>().concat())
     }
 }
 
