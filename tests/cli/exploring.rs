@@ -98,8 +98,19 @@ fn grep_inverts_groups_and_prints_a_long_line_whole() {
     assert!(spill(&home, &["grep", &longer, "end"]).said(0, "window").len() < 1000);
 }
 
-pub const GUIDE: &str = "# Guide\n\nThis guide has two parts.\n\n## Install\n\nUnpack the archive somewhere.\n\n\
-                         ## Retries\n\nA failed request is retried three times.\n";
+pub const GUIDE: &str = "\
+# Guide
+
+This guide has two parts, and you can read them in any order.
+
+## Install
+
+Unpack the archive somewhere, and add that folder to your path.
+
+## Retries
+
+A request that gets no answer is retried three times.
+";
 
 #[test]
 fn outline_and_search_find_a_section_and_places_come_only_when_asked_for() {
@@ -107,12 +118,12 @@ fn outline_and_search_find_a_section_and_places_come_only_when_asked_for() {
     let id = home.put(GUIDE);
     assert!(spill(&home, &["outline", &id]).clean().contains("9-11\t"));
     let found = spill(&home, &["search", &id, "is a request", "retried?", "-n", "1"]).clean();
-    assert!(found.contains("11:A failed request") && !found.contains('@'), "{found}");
+    assert!(found.contains("11:A request") && !found.contains('@'), "{found}");
     assert_eq!(spill(&home, &["search", &id, "giraffe"]).said(1, ""), "");
     let placed = spill(&home, &["grep", &id, "three", "--place"]).clean();
     assert!(
         placed.starts_with("@ ")
-            && placed.ends_with("Retries\n11:A failed request is retried three times.\n")
+            && placed.ends_with("Retries\n11:A request that gets no answer is retried three times.\n")
     );
 }
 

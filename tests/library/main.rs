@@ -2,6 +2,7 @@
 
 mod connection;
 mod examples;
+mod questions;
 #[path = "../support/mod.rs"]
 mod support;
 mod wrapper;

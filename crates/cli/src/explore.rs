@@ -13,9 +13,10 @@ use crate::output;
 pub const TAKEN_LITERALLY: &str = "the pattern is not a valid regex, so it was searched for as literal text";
 
 /// Status fields that describe a whole answer, or that another field's remark covers.
-const UNREMARKABLE: [&str; 14] = [
+const UNREMARKABLE: [&str; 15] = [
     "total",
     "shown",
+    "groups",
     "truncated",
     "cursor",
     "next_line_offset",
@@ -156,10 +157,12 @@ fn remarks_in(status: &Value, id: Id) -> impl Iterator<Item = String> {
                 "the text is not all UTF-8, so words may be garbled or missed; `spill cat` gives the exact bytes".into()
             }
             ("literal", _) => TAKEN_LITERALLY.into(),
+            // With `--group` it is a plain count.
+            ("matches", _) if status["groups"].is_number() => return None,
             ("matches", _) => "a line of more than 64 KiB is shown as a window around each match".into(),
             ("skipped_bytes", _) => format!("skipped {value} bytes of text around the data: {}", status["skipped"]),
             ("withheld_bytes", _) => "an unfinished last record is left out".into(),
-            ("hint", Some(hint)) => hint.into(),
+            ("hint" | "repeated", Some(sentence)) => sentence.into(),
             (key, Some(text)) => format!("{}: {text}", key.replace('_', " ")),
             (key, None) => format!("{}: {value}", key.replace('_', " ")),
         })

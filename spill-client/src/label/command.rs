@@ -1,7 +1,7 @@
 //! Names for command lines, where a word is a secret because of the words before it.
 
 use super::joined;
-use super::words::{HIDDEN, is_path, names_a_secret, parts_of_name, shown};
+use super::words::{HIDDEN, names_a_secret, parts_of_name, shown};
 
 const OPERATORS: [&str; 9] = ["|", "||", "&&", "&", ";", ">", ">>", "<", "2>&1"];
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "fish"];
@@ -19,7 +19,7 @@ const MAX_NESTING: usize = 3;
 #[derive(Clone, Copy, PartialEq)]
 enum Next {
     Any,
-    /// It follows a risky short option, so it shows only if it is a path, a small number or another option.
+    /// It follows a risky short option, so it shows only if it is plainly harmless, or another option.
     Doubtful,
     Secret,
     /// It and the rest of this command.
@@ -60,7 +60,7 @@ fn of_nested_words(words: impl IntoIterator<Item = impl AsRef<str>>, nesting: us
             Next::Script if nesting < MAX_NESTING => (of_script(word, nesting + 1), Next::SecretsToTheEnd),
             _ if in_shell && word.starts_with('-') && word.ends_with('c') => (shown(word), Next::Script),
             _ if word.starts_with('-') => option(word),
-            Next::Doubtful if !is_path(word) && !is_small_number(word) => (HIDDEN.into(), Next::Any),
+            Next::Doubtful if !is_plainly_harmless(word) => (HIDDEN.into(), Next::Any),
             _ if word.contains('=') => (shown(word), Next::Any),
             _ if PRINTERS.contains(&program) || word.contains("<<") || names_a_secret(word) => {
                 (shown(word), Next::SecretsToTheEnd)
@@ -95,6 +95,10 @@ fn option(word: &str) -> (String, Next) {
     }
 }
 
-fn is_small_number(word: &str) -> bool {
-    word.len() <= 3 && word.bytes().all(|byte| byte.is_ascii_digit())
+/// A small number, a URL, or a path that says where it starts.
+fn is_plainly_harmless(word: &str) -> bool {
+    let is_small_number = word.len() <= 3 && word.bytes().all(|byte| byte.is_ascii_digit());
+    is_small_number
+        || word.contains("://")
+        || ["/", "./", "../", "~/"].iter().any(|start| word.starts_with(start))
 }

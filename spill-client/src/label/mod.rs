@@ -157,6 +157,7 @@ mod tests {
             "grep -rn TODO src/",
             "kubectl logs -f deploy/api --since=1h",
             "git diff HEAD~3..HEAD",
+            "curl -s https://registry.example/@scope/name",
             "pytest tests/test_api.py::test_list -x",
             "ssh ann@build.example uptime",
         ] {
@@ -203,6 +204,8 @@ mod tests {
             "htpasswd -b users ann hunter2",
             "bash -lc 'run --password hunter2'",
             "run ghp_hunter2",
+            "sshpass -p hunter2.pw ssh host",
+            "sign hunterXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
             "run 'unbalanced hunter2",
         ];
         for line in lines {

@@ -59,7 +59,7 @@ pub fn names_a_secret(word: &str) -> bool {
 }
 
 /// A path, or a file name with a short extension.
-pub fn is_path(word: &str) -> bool {
+fn is_path(word: &str) -> bool {
     let is_extension =
         |end: &str| (1..=4).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase());
     !word.starts_with('-')
@@ -76,10 +76,14 @@ pub fn shown(word: &str) -> String {
     }
     // `user:password@host` and `user/password@host`, but not `user@host` or `node_modules/@scope`.
     if let Some((user, host)) = word.rsplit_once('@')
-        && user.trim_end_matches('/').contains([':', '/'])
+        && user.contains([':', '/'])
         && !user.ends_with('/')
     {
         return format!("{HIDDEN}@{}", shown(host));
+    }
+    // Base64 has slashes in it, which must not cut a key into harmless pieces.
+    if word.len() >= 2 * KEY_BYTES && word.bytes().filter(u8::is_ascii_uppercase).count() * 3 > word.len() {
+        return HIDDEN.into();
     }
     word.split('/')
         .map(|segment| if is_plain(segment) { segment } else { HIDDEN })
@@ -89,8 +93,9 @@ pub fn shown(word: &str) -> String {
 
 /// The host and path of a URL. Its user, query and fragment go.
 fn after_scheme(rest: &str) -> String {
-    // A password may hold any character, so all up to the last `@` goes, even if that one is in the path.
-    let (user, rest) = rest.rsplit_once('@').map_or((None, rest), |(user, rest)| (Some(user), rest));
+    // A password may hold any character, so all up to the last `@` goes, unless that opens a segment of the path.
+    let parts = rest.rsplit_once('@').filter(|(user, _)| !user.ends_with('/') || user.contains([':', '@']));
+    let (user, rest) = parts.map_or((None, rest), |(user, rest)| (Some(user), rest));
     if user.is_some_and(|user| user.contains(['?', '#'])) {
         return HIDDEN.into();
     }

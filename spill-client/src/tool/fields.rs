@@ -126,9 +126,9 @@ pub const OPS: [Op; 8] = [
         &["context", "invert", "group", "lines", "jq_expr", "slurp", "other", "limit", "cursor"],
     ),
     op("search", Some("query"), &["lines", "jq_expr", "slurp", "other", "limit", "cursor"]),
-    op("diff", Some("other"), &["exact", "jq_expr", "slurp", "cursor"]),
+    op("diff", Some("other"), &["exact", "jq_expr", "slurp", "limit", "cursor"]),
     op("outline", None, &["depth", "lines", "jq_expr", "slurp", "other", "limit", "cursor"]),
-    op("schema", None, &["depth", "cursor"]),
+    op("schema", None, &["depth", "limit", "cursor"]),
 ];
 
 impl Op {
