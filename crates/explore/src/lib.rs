@@ -20,6 +20,7 @@ pub mod kinds;
 pub mod outline;
 mod overview;
 mod query;
+mod search;
 mod shape;
 mod sniff;
 mod terminal;

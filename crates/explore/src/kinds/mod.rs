@@ -9,7 +9,7 @@ mod diff;
 pub(crate) mod document;
 mod html;
 pub(crate) mod json;
-pub(crate) mod log;
+pub mod log;
 mod python;
 mod sample;
 pub(crate) mod table;

@@ -27,7 +27,10 @@ pub fn is_code(text: &[u8]) -> bool {
 
 fn is_minified(line: &[u8]) -> bool {
     let count = |signs: &[u8]| line.iter().filter(|byte| signs.contains(byte)).count();
-    count(b"(){};") * 25 > line.len() && count(b";") > 0 && count(b"{") > 0 && count(b" ") * 8 < line.len()
+    let is_json = count(b"\"") > 4 * count(b";(");
+    let is_style_sheet = has(line, "}.") && has(line, ":");
+    let is_script = count(b"(){};") * 25 > line.len() && count(b";") > 0 && count(b"{") > 0 && !is_json;
+    (is_style_sheet || is_script) && count(b" ") * 8 < line.len()
 }
 
 fn is_comment(line: &[u8]) -> bool {
@@ -47,12 +50,21 @@ fn opens_as_code(head: &[u8]) -> bool {
             return false;
         }
         if is_code || sample::starts_with_any(line, &["#include", "#define", "#if", "#endif", "# define"]) {
-            code.push(line);
+            code.push(without_comment(line));
         }
     }
     let is_script = head.starts_with(b"#!") || head.starts_with(b"<?php");
     let statements = code.iter().filter(|line| is_statement(line)).count();
-    is_script || (statements >= 3 && sample::percent(&code, has_looks) >= 65)
+    // A log may open every line with a word such as `import`.
+    let opening = code.get(code.len() / 2).map(|line| first_word(line).0);
+    let is_one_message = sample::percent(&code, |line| Some(first_word(line).0) == opening) >= 85
+        && matches!(opening.map(meaning), Some(Word::Statement));
+    is_script || (statements >= 3 && sample::percent(&code, has_looks) >= 65 && !is_one_message)
+}
+
+fn without_comment(line: &[u8]) -> &[u8] {
+    let comment = line.windows(3).position(|signs| matches!(signs, [b' ' | b'\t', b'/', b'/' | b'*'] | b" # "));
+    line[..comment.unwrap_or(line.len())].trim_ascii_end()
 }
 
 /// A line that is hardly anything but code.
@@ -72,9 +84,9 @@ fn is_sentence(line: &[u8]) -> bool {
 }
 
 fn has_looks(line: &[u8]) -> bool {
-    let line = line.trim_ascii();
-    let (word, rest) = first_word(line);
-    match line {
+    let line = without_comment(line.trim_ascii());
+ let (word, rest) = first_word(line);
+ match line {
         [.., b';' | b'{' | b'}' | b'(' | b'[' | b'\\'] | [b'}' | b')' | b']' | b'@', ..] => true,
         [b'#' | b'.' | b'(', b'a'..=b'z', ..]
         | [b'"' | b'\'' | b'{', ..]
@@ -83,15 +95,15 @@ fn has_looks(line: &[u8]) -> bool {
         _ if is_sentence(line) => false,
         [.., b','] => true,
         _ if meaning(word) != Word::Other
-            || matches!(word, b"fi" | b"done" | b"esac" | b"then" | b"let" | b"var") =>
+            || matches!(word, b"fi" | b"done" | b"esac" | b"then" | b"let" | b"var" | b"set") =>
         {
             true
         }
         _ => {
             let is_used =
-                matches!(rest, [b'(' | b'[' | b'=', ..] | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', .., b')']);
+                matches!(rest, [b'(' | b'[' | b'=' | b'\'' | b'"', ..] | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', .., b')']);
             (is_used && !word.is_empty())
-                || [" = ", " := ", " += ", " <- ", " :: "].iter().any(|sign| has(line, sign))
+                || [" = ", " := ", " += ", " <- ", " :: ", " $"].iter().any(|sign| has(line, sign))
         }
     }
 }
