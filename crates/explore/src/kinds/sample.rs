@@ -7,6 +7,8 @@ const WINDOWS: usize = 8;
 const WINDOW: usize = 4 << 10;
 /// A failure is looked for in this much of each end of a text.
 const END: usize = 128 << 10;
+/// A longer line is a paragraph, or data.
+const MAX_FAILURE: usize = 300;
 
 /// The first `most` bytes, up to a line break if they have one.
 pub fn head(text: &[u8], most: usize) -> &[u8] {
@@ -57,10 +59,19 @@ pub fn reports_failure(text: &[u8]) -> bool {
     let start = head(text, END);
     let end = after_cut(&text[start.len().max(text.len().saturating_sub(END))..]);
     let mut fenced = false;
-    lines(start).chain(lines(end)).any(|(_, line)| {
-        fenced ^= line.starts_with(b"```");
-        !fenced && is_failure(line)
-    })
+    // A failure between fences is an example. If no fence follows it, the one before was not an opening.
+    let mut since_fence = false;
+    for (_, line) in lines(start).chain(lines(end)) {
+        if line.starts_with(b"```") {
+            fenced = !fenced;
+            since_fence = false;
+        }
+        since_fence = since_fence || is_failure(line);
+        if since_fence && !fenced {
+            return true;
+        }
+    }
+    since_fence
 }
 
 /// What compilers, test runners and shells print at the margin. Source, diffs and prose indent such a line.
@@ -74,7 +85,6 @@ fn is_failure(line: &[u8]) -> bool {
         "ERROR: ",
         "[ERROR]",
         "FATAL",
-        "Error: ",
         "error: ",
         "error[",
         "fatal: ",
@@ -83,20 +93,30 @@ fn is_failure(line: &[u8]) -> bool {
         "npm error",
         "not ok ",
         "E   ",
-        "AssertionError",
         "Exception in thread",
         "Failures:",
         "BUILD FAIL",
         "Segmentation fault",
     ];
-    const PARTS: &[&str] =
-        &[": error: ", ": error ", ": *** ", "' panicked at", "exited with ", " exit code "];
+    const PARTS: &[&str] = &[": error: ", ": error ", ": *** ", "' panicked at", " exit code "];
+    const ENDINGS: &[&str] =
+        &[": No such file or directory", ": command not found", ": not found", ": Permission denied"];
     match line {
         [ESC, ..] => true,
         [b' ', b' ', b'1'..=b'9', ..] => line.ends_with(b" failing"),
         [] | [b' ', b' ' | b'\t', ..] | [b'\t' | b'+' | b'#' | b'/' | b'*' | b'|', ..] => false,
         _ if starts_with_any(line, OPENINGS) => true,
         [b' ' | b'-', ..] => false,
-        _ => line.len() < 300 && PARTS.iter().any(|part| has(line, part)),
+        _ if line.len() > MAX_FAILURE => false,
+        _ => {
+            let Some(colon) = memchr::memchr(b':', line) else { return has(line, "exited with ") };
+            let name = &line[..colon];
+            let is_exception = (name.ends_with(b"Error") || name.ends_with(b"Exception"))
+                && !name.contains(&b' ')
+                && line[colon..].starts_with(b": ");
+            is_exception
+                || ENDINGS.iter().any(|ending| line.ends_with(ending.as_bytes()))
+                || PARTS.iter().any(|part| has(line, part))
+        }
     }
 }

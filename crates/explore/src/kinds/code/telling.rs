@@ -63,7 +63,8 @@ fn opens_as_code(head: &[u8]) -> bool {
 }
 
 fn without_comment(line: &[u8]) -> &[u8] {
-    let comment = line.windows(3).position(|signs| matches!(signs, [b' ' | b'\t', b'/', b'/' | b'*'] | b" # "));
+    let comment =
+        line.windows(3).position(|signs| matches!(signs, [b' ' | b'\t', b'/', b'/' | b'*'] | b" # "));
     line[..comment.unwrap_or(line.len())].trim_ascii_end()
 }
 
@@ -85,8 +86,8 @@ fn is_sentence(line: &[u8]) -> bool {
 
 fn has_looks(line: &[u8]) -> bool {
     let line = without_comment(line.trim_ascii());
- let (word, rest) = first_word(line);
- match line {
+    let (word, rest) = first_word(line);
+    match line {
         [.., b';' | b'{' | b'}' | b'(' | b'[' | b'\\'] | [b'}' | b')' | b']' | b'@', ..] => true,
         [b'#' | b'.' | b'(', b'a'..=b'z', ..]
         | [b'"' | b'\'' | b'{', ..]
@@ -100,8 +101,7 @@ fn has_looks(line: &[u8]) -> bool {
             true
         }
         _ => {
-            let is_used =
-                matches!(rest, [b'(' | b'[' | b'=' | b'\'' | b'"', ..] | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', .., b')']);
+            let is_used = matches!(rest, [b'(' | b'[' | b'=' | b'\'' | b'"', ..] | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', .., b')']);
             (is_used && !word.is_empty())
                 || [" = ", " := ", " += ", " <- ", " :: ", " $"].iter().any(|sign| has(line, sign))
         }

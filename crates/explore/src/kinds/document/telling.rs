@@ -43,7 +43,10 @@ fn is_marked_up(head: &[u8], spread: &[&[u8]]) -> bool {
     // Converters of PDFs give no headings, but many small tables.
     let tables = lines(head).filter(|(_, line)| line.starts_with(b"| ---")).count();
     let links = sample::percent(spread, |line| has(line, "]("));
-    (headings >= 2 && marked * 8 >= outside) || (headings == 1 && marked * 2 >= outside) || links >= 30 || tables >= 3
+    (headings >= 2 && marked * 8 >= outside)
+        || (headings == 1 && marked * 2 >= outside)
+        || links >= 30
+        || tables >= 3
 }
 
 fn has_markup(line: &[u8]) -> bool {

@@ -16,7 +16,11 @@ const EDGE: usize = 16 << 10;
 
 fn tell(text: &Text) -> bool {
     let lines = sample::spread(text);
-    page::is_snapshot(&lines) || (branches::is_tree(text, &lines) && !sample::reports_failure(text))
+    if page::is_snapshot(&lines) {
+        // An error before a snapshot is in its preview.
+        return !sample::reports_failure(&text[text.len().saturating_sub(EDGE / 4)..]);
+    }
+    branches::is_tree(text, &lines) && !sample::reports_failure(text)
 }
 
 fn outline(views: &Views) -> Outline {
