@@ -8,7 +8,7 @@ use crate::support::{Daemon, Home, require_tool};
 use crate::{CHECKOUT, output_of};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 4] = ["spill-proto", "spill-config", "spill-explore", "spill-client"];
+const LIBRARIES: [&str; 4] = ["spill-proto", "spill-config", "spill-json", "spill-client"];
 const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/install");
 
 fn cargo(args: &[&str]) -> Command {

@@ -18,7 +18,7 @@ use spill_client::host::Host;
 pub use claude_code::failed_command;
 
 use crate::hook::Spiller;
-use crate::setup::addition::Addition;
+use crate::setup::addition::{Addition, Form};
 use crate::setup::document::{Document, Server};
 use crate::setup::plan::Reason;
 use crate::setup::program::Program;
@@ -50,6 +50,8 @@ pub struct Client {
     pub servers_key: &'static str,
     /// The entry for `spill mcp`, given the program and its arguments.
     pub explore_entry: fn(&str, &[String]) -> Value,
+    /// What permits the explore tool in any of its configs that has rules of its own.
+    pub permission: fn() -> Option<Form>,
     /// Whether it has mixed up tools of one name, even from different files.
     pub confuses_tools: bool,
     /// Whether it tries the old SSE transport when this server does not speak Streamable HTTP.
@@ -75,8 +77,8 @@ pub enum Format {
 pub struct Agent {
     /// The folder of its settings, given the home directory.
     pub folder: fn(&Path) -> PathBuf,
-    /// Its permission and hooks, given that folder and the file of the user's servers.
-    pub additions: fn(&Path, &Path, &Program) -> Vec<Addition>,
+    /// What goes into those settings, given that folder.
+    pub additions: fn(&Path, &Program) -> Vec<Addition>,
     /// The answer to an event. `None` leaves the tool's result as it is.
     pub hook: fn(&Value, &Spiller) -> Option<Value>,
 }
@@ -91,6 +93,7 @@ const USUAL: Client = Client {
     format: Format::Json,
     servers_key: "mcpServers",
     explore_entry: |command, args| json!({ "command": command, "args": args }),
+    permission: || None,
     confuses_tools: false,
     falls_back_to_sse: |_| false,
     no_use: None,

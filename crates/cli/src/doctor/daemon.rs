@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::ensure;
 use rustix::fs::Access;
 use rustix::io::Errno;
 use spill_client::blocking::Client;
@@ -17,7 +17,7 @@ use crate::{connect, status};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn check(findings: &mut Findings, socket: Option<PathBuf>) -> Result<()> {
+pub fn check(findings: &mut Findings, socket: Option<PathBuf>) {
     let paths = UserPaths::from_env().ok();
     let config = match connect::user_config() {
         Ok(config) => config,
@@ -27,17 +27,16 @@ pub fn check(findings: &mut Findings, socket: Option<PathBuf>) -> Result<()> {
                 error.to_string(),
                 "correct the file; the daemon is checked once it is valid",
             );
-            return Ok(());
+            return;
         }
     };
-    let client =
-        match connect::at(socket).start_daemon_from(connect::own_program()?).short_lived(true).build() {
-            Ok(client) => client,
-            Err(error) => {
-                findings.fail("socket", error.to_string(), "set HOME, or name a daemon with --socket");
-                return Ok(());
-            }
-        };
+    let client = match connect::starting(socket).short_lived(true).build() {
+        Ok(client) => client,
+        Err(error) => {
+            findings.fail("socket", error.to_string(), "set HOME, or name a daemon with --socket");
+            return;
+        }
+    };
     let kind = client.daemon().kind;
     match (connect::idle_keys(&config), paths.as_ref().filter(|paths| paths.config.exists())) {
         (Some((problem, fix)), _) if kind == DaemonKind::System => findings.warn("config", problem, fix),
@@ -67,12 +66,12 @@ pub fn check(findings: &mut Findings, socket: Option<PathBuf>) -> Result<()> {
         }
         Err(error) => findings.fail("daemon", error.to_string(), revive(&error, kind)),
     }
-    Ok(())
 }
 
 fn revive(error: &Error, kind: DaemonKind) -> String {
     match (error, kind) {
         (Error::Mismatch { .. }, _) => format!("install one version of both, then {}", restart(kind)),
+        (Error::Unreachable { .. }, _) => "run this outside any sandbox, as the socket's user".into(),
         (_, DaemonKind::System) => {
             "run `sudo systemctl restart spilld.socket`; `journalctl -u spilld` has the cause".into()
         }

@@ -63,7 +63,7 @@ pub fn run(args: Args, socket: Option<PathBuf>) -> Result<ExitCode> {
     let mut findings = Findings::default();
     host::kernel(&mut findings);
     host::program(&mut findings)?;
-    daemon::check(&mut findings, socket.clone())?;
+    daemon::check(&mut findings, socket.clone());
     clients::check(&mut findings, socket.as_deref())?;
     if args.json {
         output::json(&findings.0)?;

@@ -115,10 +115,16 @@ impl Addition {
         }
     }
 
+    /// A client that has no rules permits everything.
     pub fn is_needed(&self, document: &Document) -> bool {
-        let Form::Admission(path, _) = &self.form else { return true };
-        let list = items(document, path);
-        !list.is_empty() && !list.contains(&json!("*"))
+        match &self.form {
+            Form::Admission(path, _) => {
+                let list = items(document, path);
+                !list.is_empty() && !list.contains(&json!("*"))
+            }
+            Form::Rule(table, ..) => !document.get(&[table]).is_null(),
+            _ => true,
+        }
     }
 
     /// Adds it, or puts it in place of an outdated one.

@@ -223,7 +223,9 @@ fn show(proposal: &Proposal, undo: bool) -> Result<()> {
             }
         }
     }
-    if file.scope == Scope::Project && !undo && proposal.changes_something() {
+    let changes_server =
+        |note: &Note| note.server.is_some() && matches!(note.outcome, Outcome::Changed { .. });
+    if file.scope == Scope::Project && !undo && proposal.notes.iter().any(changes_server) {
         line!("  This file belongs to the project: whoever shares it will need spill too.")?;
     }
     line!("")

@@ -17,6 +17,7 @@ pub struct Target {
     pub holds_servers: bool,
     /// Whether the client's hook relies on this file for the explore tool.
     pub serves_hook: bool,
+    /// In a file that holds servers, the first is the entry for `spill mcp`.
     pub additions: Vec<Addition>,
 }
 
@@ -26,7 +27,10 @@ pub type Group = Vec<Target>;
 impl Target {
     pub fn of_servers(file: ConfigFile, socket: Option<&Path>) -> Result<Self> {
         let spill = Program::own(file.scope, socket)?;
-        let additions = vec![explore_server(&file, &spill)];
+        let mut additions = vec![explore_server(&file, &spill)];
+        let obstacle = additions[0].obstacle.clone();
+        let permit = |form| Addition { obstacle, ..Addition::new(&file.path, Purpose::Permission, form) };
+        additions.extend((file.client.permission)().map(permit));
         Ok(Self { file, spill, holds_servers: true, serves_hook: false, additions })
     }
 
@@ -55,7 +59,7 @@ pub fn find(named: Option<&'static Client>, socket: Option<&Path>) -> Result<Vec
                 let path = candidates.iter().find(|path| path.exists()).unwrap_or(&candidates[0]).clone();
                 files.retain(|file| file.path != path);
                 let servers = Target::of_servers(ConfigFile { client, path, scope: Scope::User }, socket)?;
-                let additions = (agent.additions)(&folder, &servers.file.path, &servers.spill);
+                let additions = (agent.additions)(&folder, &servers.spill);
                 groups.push(with_hook(servers, additions));
             }
         }

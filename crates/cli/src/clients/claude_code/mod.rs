@@ -35,7 +35,7 @@ fn folder(home: &Path) -> PathBuf {
     path_in("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude"))
 }
 
-fn additions(folder: &Path, _servers: &Path, spill: &Program) -> Vec<Addition> {
+fn additions(folder: &Path, spill: &Program) -> Vec<Addition> {
     let settings = folder.join("settings.json");
     let permission = Form::Item(&["permissions", "allow"], CLIENT.explore_tool().into());
     let hook = Form::Item(&["hooks", "PostToolUse"], spill.hook_group(&CLIENT, "^(Bash|mcp__.*)$"));

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use spill_client::Policy;
 
+use super::{admits_explore_server, all_settings, excludes_explore_server, lists_any};
 use crate::clients::items;
 use crate::hook::{McpResult, ShellOutput, Spiller, text_block};
 
@@ -21,17 +22,23 @@ pub fn answer(event: &Value, spiller: &Spiller) -> Option<Value> {
         return None;
     }
     let response = &event["tool_response"];
+    let content = &response["llmContent"];
+    let bytes: usize = items(content)
+        .iter()
+        .map(|part| &part["text"])
+        .chain([content])
+        .filter_map(Value::as_str)
+        .map(str::len)
+        .sum();
+    if bytes <= Policy::MIN_THRESHOLD_BYTES || !all_settings().iter().all(has_both_tools) {
+        return None;
+    }
     if let Some(message) = response["error"]["message"].as_str() {
         let stub = mcp(event, failed_result(message)?, spiller)?;
         return Some(json!({ "decision": "deny", "reason": stub }));
     }
     let folder = stub_folder(event)?;
-    let size =
-        response["llmContent"].as_str().map_or_else(|| response["llmContent"].to_string().len(), str::len);
-    if size <= Policy::MIN_THRESHOLD_BYTES || !may_read_files() {
-        return None;
-    }
-    let text = match &response["llmContent"] {
+    let text = match content {
         Value::String(text) if event["tool_name"] == "run_shell_command" => shell(event, text, spiller)?,
         Value::Array(parts) => {
             // A file of text could not carry an image, so a result with one is left as it is.
@@ -79,8 +86,7 @@ fn mcp(event: &Value, result: Value, spiller: &Spiller) -> Option<String> {
 fn failed_result(message: &str) -> Option<Value> {
     let start = message.find(r#"[{"functionResponse":"#)?;
     let mut parts: Value = serde_json::from_str(&message[start..]).ok()?;
-    let mut result = parts.pointer_mut("/0/functionResponse/response/error")?.take();
-    result.as_object_mut()?.insert("isError".into(), true.into());
+    let result = parts.pointer_mut("/0/functionResponse/response")?.take();
     items(&result["content"]).iter().all(|block| block["type"] == "text").then_some(result)
 }
 
@@ -124,12 +130,11 @@ fn write_stub(folder: &Path, text: &str) -> std::io::Result<PathBuf> {
     Ok(file.keep()?.1)
 }
 
-/// A tail call of a tool that is switched off would give the model an error instead of its result.
-fn may_read_files() -> bool {
-    let lists = |list: &Value| items(list).iter().any(|tool| tool == "read_file" || tool == "ReadFileTool");
-    super::all_settings().iter().all(|(settings, _)| {
-        let tools = &settings["tools"];
-        let withheld = lists(&tools["exclude"]) || lists(&tools["confirmationRequired"]);
-        !withheld && (tools["core"].is_null() || lists(&tools["core"]))
-    })
+/// A tail call of a tool that is switched off would give the model an error, and a stub is no use without ours.
+fn has_both_tools(settings: &Value) -> bool {
+    let tools = &settings["tools"];
+    let lists_reading = |key: &str| lists_any(&tools[key], ["read_file", "ReadFileTool"]);
+    let is_withheld = lists_reading("exclude") || lists_reading("confirmationRequired");
+    let may_read = !is_withheld && (tools["core"].is_null() || lists_reading("core"));
+    may_read && admits_explore_server(settings) && !excludes_explore_server(settings)
 }

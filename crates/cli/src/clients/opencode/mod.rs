@@ -23,6 +23,7 @@ pub static CLIENT: Client = Client {
     other_files: &["opencode/config.json"],
     servers_key: "mcp",
     explore_entry: |command, args| json!({ "type": "local", "command": ([&[command.into()], args].concat()) }),
+    permission: || Some(Form::Rule("permission", CLIENT.explore_tool(), "allow")),
     agent: Some(Agent { folder, additions, hook: answer }),
     ..USUAL
 };
@@ -40,14 +41,11 @@ fn user_files(home: &Path) -> Vec<PathBuf> {
     usual.into_iter().chain(path_in("OPENCODE_CONFIG")).collect()
 }
 
-fn additions(folder: &Path, config: &Path, spill: &Program) -> Vec<Addition> {
+fn additions(folder: &Path, spill: &Program) -> Vec<Addition> {
     let text = include_str!("plugin.ts")
         .replace(r#"["spill", "hook", "opencode"]"#, &json!(spill.words(&["hook", CLIENT.name])).to_string())
         .replace("SMALL_BYTES = 0", &format!("SMALL_BYTES = {}", Policy::MIN_THRESHOLD_BYTES));
-    vec![
-        Addition::new(config, Purpose::Permission, Form::Rule("permission", CLIENT.explore_tool(), "allow")),
-        Addition::new(&folder.join("plugins/spill.ts"), Purpose::Hook, Form::File { text, mode: 0o644 }),
-    ]
+    vec![Addition::new(&folder.join("plugins/spill.ts"), Purpose::Hook, Form::File { text, mode: 0o644 })]
 }
 
 /// The event has the two arguments of `tool.execute.after`. The answer has the fields to set on the second.
