@@ -138,10 +138,8 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(never)]
-    fn unexpected_key(&mut self, span: Range<usize>) {
+    fn unexpected_key(&mut self, parent: NodeId, key: Token<'a>, end: usize) {
         let json = self.shape.json;
-        let key = Token::new(&json[span.start..], span.len());
-        let parent = self.open.last().map_or(NOWHERE, |open| open.node);
         let mut name = Cow::Borrowed(&key.text[1..key.text.len() - 1]);
         if key.has_escape() {
             let mut decoded = Vec::new();
@@ -152,7 +150,7 @@ impl<'a> Collector<'a> {
             self.shape.first_keys.push(name.clone());
         }
         let known = self.shape[parent].by_name.get(&name).copied();
-        let field = known.unwrap_or_else(|| self.shape.add_field(parent, name, &json[span.end..]));
+        let field = known.unwrap_or_else(|| self.shape.add_field(parent, name, &json[end..]));
         // A new field may have caused a fold, which removes nodes, so only an old one is worth a guess.
         if known.is_some() && self.at != NOWHERE {
             self.shape[field].key = key;
@@ -200,7 +198,13 @@ impl Visitor for Collector<'_> {
 
     #[inline(always)]
     fn key(&mut self, span: Range<usize>) {
-        self.unexpected_key(span);
+        let parent = self.open.last().map_or(NOWHERE, |open| open.node);
+        let key = Token::new(&self.shape.json[span.start..], span.len());
+        let is_named = parent == ROOT && self.shape.first_keys.len() < MAX_FIRST_KEYS;
+        match self.shape.entries_for(parent, &key) {
+            Some(entries) if !is_named => self.at = entries,
+            _ => self.unexpected_key(parent, key, span.end),
+        }
         self.expected = self.shape[self.at].next;
     }
 

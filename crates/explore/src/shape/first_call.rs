@@ -53,7 +53,7 @@ impl Programs<'_> {
     fn select(&self, unusual: &Unusual) -> Option<String> {
         let paths = &self.outline.paths;
         let record = self.outline.ancestry(unusual.path).find(|&path| !paths[path].is_field)?;
-        let field = self.steps(record, unusual.path)?;
+        let field = self.steps(record, unusual.path).filter(|_| record != unusual.path)?;
         let test = match (unusual.kind, unusual.value) {
             // A key that is missing gives null too.
             (Kind::Null, _) if self.outline.count(unusual.path) < self.outline.count(record) => return None,

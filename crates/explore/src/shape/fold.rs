@@ -9,7 +9,7 @@ use super::tree::{Folded, Kind, NOWHERE, NodeId, ROOT, Shape, Token};
 /// An object is looked at whenever its number of fields doubles from here, and once more at the end.
 const FIRST_LOOK: usize = 32;
 /// In nodes.
-const LARGE_FIELD: usize = 128;
+const LARGE_FIELD: usize = 64;
 /// No record has this many fields.
 const MAX_FIELDS: usize = 2048;
 /// So many keys make a map: with digits and similar objects for values, with only one of the two, and with
@@ -30,6 +30,7 @@ impl<'a> Shape<'a> {
         let mut folds = self.folds(parent, &name, is_record);
         if !folds {
             self.fold_last_field(parent);
+            self.fold_if_numbered(parent);
             if self[parent].fields.len() >= FIRST_LOOK && self[parent].fields.len().is_power_of_two() {
                 self.fold_if_map(parent, false);
             }
@@ -48,12 +49,33 @@ impl<'a> Shape<'a> {
         field
     }
 
+    /// The entries of `map`, if a glance at `key` shows that it is one of theirs. Most keys of a large map are.
+    #[inline(always)]
+    pub(super) fn entries_for(&self, map: NodeId, key: &Token) -> Option<NodeId> {
+        let map = &self[map];
+        let is_entry = match map.folded {
+            Folded::Ids => !map.has_id_field && key.has_early_digit(),
+            Folded::All => map.fields.is_empty(),
+            Folded::None | Folded::Records => false,
+        };
+        (is_entry && map.entries != NOWHERE).then_some(map.entries)
+    }
+
     /// Large fields are folded as soon as they end. Else the first entries of a large map would use up the nodes.
     fn fold_last_field(&mut self, parent: NodeId) {
         let Some(&last) = self[parent].fields.last() else { return };
         if self[last].count == 1 && self.created - self[last].created_as >= LARGE_FIELD {
             self.fold_all(last);
             self.fold_if_map(parent, false);
+        }
+    }
+
+    /// Keys that are numbers, dates or versions make a map at once, unless the object is itself a record.
+    fn fold_if_numbered(&mut self, node: NodeId) {
+        let fields = &self[node].fields;
+        let is_number = |&field: &NodeId| self[field].name.first().is_some_and(u8::is_ascii_digit);
+        if fields.len() == IDS && !self[node].name.is_empty() && fields.iter().all(is_number) {
+            self.fold(node, Folded::Ids, &fields.clone());
         }
     }
 
@@ -93,6 +115,7 @@ impl<'a> Shape<'a> {
 
     fn attach(&mut self, parent: NodeId, field: NodeId) {
         let name = self[field].name.clone();
+        self[parent].has_id_field |= is_id(&name);
         self[parent].by_name.insert(name, field);
         self[parent].fields.push(field);
     }
@@ -138,11 +161,12 @@ impl<'a> Shape<'a> {
 
     /// Whether these are objects that mostly have the same keys.
     fn are_similar(&self, nodes: &[NodeId]) -> bool {
+        const ANY_ID: &[u8] = b"0";
         let names = || {
             let keys =
                 nodes.iter().flat_map(|&node| self[node].fields.iter().map(|&field| &*self[field].name));
-            let maps = nodes.iter().filter(|&&node| self[node].entries != NOWHERE).map(|_| &b""[..]);
-            keys.map(|name| if is_id(name) { b"" } else { name }).chain(maps)
+            let maps = nodes.iter().filter(|&&node| self[node].entries != NOWHERE).map(|_| ANY_ID);
+            keys.map(|name| if is_id(name) { ANY_ID } else { name }).chain(maps)
         };
         names().count() >= 3 * names().collect::<HashSet<_>>().len().max(1)
     }
@@ -158,6 +182,7 @@ impl<'a> Shape<'a> {
         self[node].folded = self[node].folded.max(folded);
         self[node].first = NOWHERE;
         self[node].by_name.clear();
+        self[node].has_id_field = false;
         let mut keys = keys.iter().peekable();
         for field in std::mem::take(&mut self[node].fields) {
             self[field].next = NOWHERE;

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use foldhash::HashMap;
 
 use spill_json::Scalar;
-use spill_json::block::{is, padded};
+use spill_json::block::{is, padded, within};
 
 /// Paths nest no deeper than this, which also bounds every recursion over a shape.
 pub const MAX_DEPTH: u8 = 40;
@@ -80,6 +80,12 @@ impl<'a> Token<'a> {
         self.head == other.head
     }
 
+    /// Whether it has a digit near its start, and no escape.
+    #[inline(always)]
+    pub fn has_early_digit(&self) -> bool {
+        within(self.head.to_le_bytes().into(), b'0', b'9').to_bitmask() != 0 && !self.has_escape()
+    }
+
     #[inline(always)]
     pub fn has_escape(&self) -> bool {
         is(self.head.to_le_bytes().into(), b'\\').to_bitmask() != 0
@@ -151,6 +157,8 @@ pub struct Node<'a> {
     pub by_name: HashMap<Cow<'a, [u8]>, NodeId>,
     pub folded: Folded,
     pub entries: NodeId,
+    /// Some field has a key that looks like an id.
+    pub has_id_field: bool,
 
     /// Records repeat their keys in order. This node's key, and which field came first in it and next after it.
     pub key: Token<'a>,
