@@ -12,6 +12,7 @@ use super::value::{Object, Value, View};
 
 const MESSAGE_BYTES: usize = 160;
 const KEYS_BYTES: usize = 140;
+const LONG_STRING: usize = 2000;
 const PATH_BYTES: usize = 80;
 
 pub struct Explainer<'a> {
@@ -63,6 +64,9 @@ impl Explainer<'_> {
         let holds_json = matches!(text.map(<[u8]>::trim_ascii), Some([b'{', .., b'}'] | [b'[', .., b']']));
         Some(match (input.is_lines, slurp) {
             (false, _) if holds_json => "fromjson reads the JSON in a string",
+            (false, _) if text.is_some_and(|text| text.len() >= LONG_STRING) => {
+                "fromdata reads a table or other data in a string"
+            }
             (false, false)
                 if input.tree.values() > 1 && place.is_some_and(|place| place.starts_with("record")) =>
             {

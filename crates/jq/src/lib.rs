@@ -83,6 +83,9 @@ impl Source<'_> {
     }
 }
 
+/// What `fromdata` makes of a string, or else why it is not data.
+pub type DataReader<'a> = &'a dyn Fn(&[u8]) -> Result<Tree, String>;
+
 /// A program and all that it reads.
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
@@ -92,6 +95,7 @@ pub struct Query<'a> {
     pub slurp: bool,
     /// `$other`, which the program must then use.
     pub other: Option<Source<'a>>,
+    pub read_data: DataReader<'a>,
 }
 
 impl Query<'_> {
@@ -109,7 +113,7 @@ impl Query<'_> {
         let inputs = if self.slurp { vec![all].into() } else { all };
         let other = self.other.map(Source::as_variable).unwrap_or_default();
         let mut only_nulls = true;
-        let ending = program.run(inputs, other, &mut |value| {
+        let ending = program.run(inputs, other, self.read_data, &mut |value| {
             only_nulls &= value.is_null();
             if sink(Output(&value)).is_break() { Err(Stop::ENOUGH) } else { Ok(()) }
         });
@@ -134,5 +138,6 @@ pub fn run(
     slurp: bool,
     sink: impl FnMut(Output<'_>) -> ControlFlow<()>,
 ) -> Result<Option<String>, Refusal> {
-    Query { program, input: Source { tree, is_lines: false }, slurp, other: None }.run(sink)
+    let read_data = &|_: &[u8]| Err("only JSON can be read here; use fromjson".to_owned());
+    Query { program, input: Source { tree, is_lines: false }, slurp, other: None, read_data }.run(sink)
 }

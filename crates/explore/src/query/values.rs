@@ -2,14 +2,15 @@
 
 mod outputs;
 
+use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
-use spill_jq::{Output, Query, Source};
+use spill_jq::{Output, Query, Source, Tree};
 use spill_proto::{Code, Page, Refusal};
 
 use super::cursor;
 use super::page::PageBuilder;
-use crate::views::{Data, Note};
+use crate::views::{Data, Misfit, Note, Text, Views};
 use outputs::{Outputs, Position};
 
 const MAX_TEXT: usize = 256 << 20;
@@ -89,13 +90,8 @@ impl Run<'_> {
     pub fn notes(&self) -> Result<Vec<Note>, Refusal> {
         let mut notes = repeated_keys(self.input)?;
         if let Some(other) = self.other {
-            let field = |note: &Note| match note {
-                Note::Flag(name) => (*name).to_owned(),
-                Note::Count(name, count) => format!("{name}: {count}"),
-                Note::Text(name, text) => format!("{name}: {text}"),
-            };
-            let fields: Vec<_> = other.notes.iter().chain(&repeated_keys(other)?).map(field).collect();
-            notes.extend((!fields.is_empty()).then(|| Note::Text("other", fields.join("; "))));
+            let fields = as_text(&[other.notes.clone(), repeated_keys(other)?].concat());
+            notes.extend(fields.map(|fields| Note::Text("other", fields)));
         }
         Ok(notes)
     }
@@ -106,13 +102,25 @@ impl Run<'_> {
         let other =
             self.other.map(|other| other.tree().map(|tree| Source { tree, is_lines: is_lines(other) }));
         let input = Source { tree: self.input.tree()?, is_lines: self.is_lines };
-        let query = Query { program: self.program, input, slurp: self.slurp, other: other.transpose()? };
+        let first_caveat = OnceCell::new();
+        let read_data = &|text: &[u8]| {
+            let (tree, notes) = data_in(text)?;
+            if let Some(notes) = as_text(&notes) {
+                first_caveat.get_or_init(|| format!("fromdata reports {notes}"));
+            }
+            Ok(tree)
+        };
+        let query =
+            Query { program: self.program, input, slurp: self.slurp, other: other.transpose()?, read_data };
         let mut values = 0;
         let outcome = query.run(|value| {
             values += 1;
             sink(value)
         });
-        outcome.map_err(|Refusal { code, mut message }| {
+        let with_caveat = |hint| {
+            [hint, first_caveat.into_inner()].into_iter().flatten().reduce(|one, next| one + ". " + &next)
+        };
+        outcome.map(with_caveat).map_err(|Refusal { code, mut message }| {
             if values > 0 {
                 message += &format!(" (the program failed after yielding {values} of its values)");
             }
@@ -122,6 +130,30 @@ impl Run<'_> {
             code.because(message)
         })
     }
+}
+
+/// The data in a string, as if that were a result of its own.
+fn data_in(text: &[u8]) -> Result<(Tree, Vec<Note>), String> {
+    let views = Views::new(Text::new(text.to_vec(), false));
+    let kind = views.kind().name;
+    let data = views.own_data().and_then(Result::ok).ok_or_else(|| match views.misfit() {
+        Some((kind, Misfit::Syntax(cause) | Misfit::Limit(cause))) => {
+            format!("the string is not {kind}: {cause}")
+        }
+        None => format!("the string is text ({kind}), not data"),
+    })?;
+    let read = || Ok((data.tree()?.clone(), [data.notes.clone(), repeated_keys(data)?].concat()));
+    read().map_err(|refusal: Refusal| refusal.message)
+}
+
+/// The notes as one, if there are any.
+fn as_text(notes: &[Note]) -> Option<String> {
+    let field = |note: &Note| match note {
+        Note::Flag(name) => (*name).to_owned(),
+        Note::Count(name, count) => format!("{name}: {count}"),
+        Note::Text(name, text) => format!("{name}: {text}"),
+    };
+    notes.iter().map(field).reduce(|all, next| all + "; " + &next)
 }
 
 fn repeated_keys(data: &Data) -> Result<Vec<Note>, Refusal> {

@@ -2,7 +2,7 @@
 //!
 //! One pass [`collect`]s a [`tree`] with a node for each path. Objects that are keyed by ids [`fold`] into
 //! one path. An [`outline`] lists the paths. The [`preview`](mod@preview) adds a [`sample`] of the [`records`]
-//! and what long [`strings`] hold, and ends in a [`first_call`].
+//! or the columns of positional [`rows`], and what long [`strings`] hold. It comes with a [`first_call`].
 
 mod collect;
 mod describe;
@@ -11,6 +11,7 @@ mod fold;
 mod outline;
 mod preview;
 mod records;
+mod rows;
 mod sample;
 mod strings;
 mod tree;
@@ -23,7 +24,6 @@ use crate::views::Preview;
 /// The preview of any data, given as a sequence of JSON values.
 ///
 /// If that is not all of the data, `part` says what it covers, such as `the first 4 MB`. It may then end anywhere.
-#[allow(dead_code, reason = "the kinds that are converted to JSON call it")]
 pub fn preview(json: &[u8], part: Option<&str>, budget: usize) -> Preview {
     Shape::of(json).unwrap_or_else(|_| Shape::of_valid_start(json)).preview(part, budget)
 }

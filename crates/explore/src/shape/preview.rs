@@ -4,7 +4,7 @@ use super::describe::step;
 use super::outline::Outline;
 use super::sample::sample;
 use super::tree::{ROOT, Shape};
-use super::{first_call, records, strings};
+use super::{first_call, records, rows, strings};
 use crate::budget::cost;
 use crate::views::Preview;
 
@@ -19,10 +19,12 @@ impl Shape<'_> {
         let outline = Outline::new(self);
         let long_strings = strings::long(&outline);
         let unusual = records::unusual(&outline);
-        let records = records::to_show(&outline, &unusual);
+        let rows = rows::find(&outline);
+        let records = if rows.is_some() { Vec::new() } else { records::to_show(&outline, &unusual) };
 
         let mut heading = heading(self.values(), part);
-        let share = |room: usize| if long_strings.is_empty() { room / 5 * 3 } else { room / 3 };
+        let share =
+            |room: usize| if long_strings.is_empty() && rows.is_none() { room / 5 * 3 } else { room / 3 };
         if !outline.has_room_for_top_level(share(budget)) {
             heading = top_level_keys(&outline, budget / 5 * 2) + &heading;
         }
@@ -32,13 +34,16 @@ impl Shape<'_> {
         let mut details = String::new();
         let mut inner_call = None;
         for (nth, &path) in long_strings.iter().enumerate() {
-            let takers = long_strings.len() - nth + usize::from(!records.is_empty());
+            let takers = long_strings.len() - nth + usize::from(!records.is_empty() || rows.is_some());
             let left = for_details - cost(&details);
             let is_dominant = strings::is_dominant(&outline, path);
             let room = if is_dominant && takers > 1 { left / 5 * 4 } else { left / takers };
             let (text, call) = strings::preview(&outline, path, room);
             details += &text;
             inner_call = call.filter(|_| is_dominant);
+        }
+        if let Some(rows) = rows {
+            details += &rows::preview(&outline, rows, for_details - cost(&details));
         }
         for (nth, (title, start)) in records.iter().enumerate() {
             let left = for_details - cost(&details);

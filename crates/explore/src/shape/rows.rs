@@ -26,7 +26,9 @@ pub fn find(outline: &Outline) -> Option<usize> {
         let cells = &outline.shape[node.items];
         node.count >= MIN_ROWS
             && node.of(Kind::Array) == node.count
-            && node.lengths.is_some_and(|(_, most)| (2..=MAX_COLUMNS).contains(&most) && cells.count * 2 > most * node.count)
+            && node.lengths.is_some_and(|(_, most)| {
+                (2..=MAX_COLUMNS).contains(&most) && cells.count * 2 > most * node.count
+            })
             && (cells.of(Kind::Array) + cells.of(Kind::Object)) * 3 < cells.count
             && outline.paths[path].parent.is_none_or(in_one_array)
             && outline.paths[path].weight * 2 > outline.paths[0].weight
@@ -58,13 +60,16 @@ pub fn preview(outline: &Outline, path: usize, budget: usize) -> String {
     let labels: Vec<_> = (0..width).map(label).collect();
     let name = if path == 0 { "the records" } else { outline.name(path) };
     let title = format!("Columns of {name}, by position, in {} rows{header}:\n", summary.rows());
-    section(&title, budget, |room| summary.describe(&labels, &|start| sample(&json[start..], ROW_BYTES), room))
+    section(&title, budget, |room| {
+        summary.describe(&labels, &|start| sample(&json[start..], ROW_BYTES), room)
+    })
 }
 
 /// Whether the first row has a word of its own for each column, although the rows are not all text.
 fn is_header(outline: &Outline, path: usize, cells: &[&[u8]], width: usize) -> bool {
     let is_word = |cell: &&[u8]| {
-        cell.len() <= NAME_BYTES && matches!(cell, [b'"', first, ..] if first.is_ascii_alphabetic() || !first.is_ascii())
+        cell.len() <= NAME_BYTES
+            && matches!(cell, [b'"', first, ..] if first.is_ascii_alphabetic() || !first.is_ascii())
     };
     let all_cells = &outline.shape[outline.node(path).items];
     let are_distinct = || cells.iter().collect::<foldhash::HashSet<_>>().len() == width;
@@ -105,7 +110,8 @@ fn text_of(string: &[u8]) -> String {
 fn each_row<'a>(json: &'a [u8], array: Option<usize>, take: impl FnMut(usize, &[&'a [u8]])) {
     let base = array.unwrap_or(0);
     let depth = usize::from(array.is_none());
-    let mut rows = Rows { json: &json[base..], base, depth, row_start: 0, cell_start: 0, cells: Vec::new(), take };
+    let mut rows =
+        Rows { json: &json[base..], base, depth, row_start: 0, cell_start: 0, cells: Vec::new(), take };
     // Only JSON that was cut on purpose has a fault, and the rows before it count.
     match array {
         Some(_) => drop(json::scan_first(rows.json, &mut rows)),

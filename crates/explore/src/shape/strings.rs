@@ -12,7 +12,7 @@ use super::outline::Outline;
 use super::preview::section;
 use super::tree::Shape;
 use crate::budget::cost;
-use crate::kinds;
+use crate::kinds::{KINDS, Kind};
 use crate::views::{Call, Text, Views, is_garbled};
 
 const MAX_SHOWN: usize = 2;
@@ -62,19 +62,22 @@ pub fn preview(outline: &Outline, path: usize, budget: usize) -> (String, Option
     }
 
     let views = Views::new(Text::new(text, false));
-    let title = |kind: &str, values: Option<&Reach>| match (&reach, values) {
-        (_, Some(values)) => format!("JSON in {name} (its paths follow {values}):\n"),
-        (Some(reach), _) => {
-            format!("Text of {name}, kind {kind} (read, grep and search take jq_expr {reach}):\n")
-        }
-        (None, _) => format!("Text of {name}, kind {kind}:\n"),
+    let parser = if json::scan(&views.text, &mut ()) == Ok(1) { "fromjson" } else { "fromdata" };
+    let as_data = reach.as_ref().map(|reach| reach.then(parser));
+    let title = |kind: &Kind| {
+        let way = match (&reach, &as_data) {
+            (_, Some(as_data)) if kind.data.is_some() => format!(" (jq gets its data with {as_data})"),
+            (Some(reach), _) => format!(" (read, grep and search take jq_expr {reach})"),
+            _ => String::new(),
+        };
+        format!("Text of {name}, kind {}{way}:\n", kind.name)
     };
-    let values = reach.as_ref().and_then(|reach| reach.parsed(&views));
-    let longest_kind = kinds::KINDS.iter().map(|kind| kind.name).max_by_key(|name| name.len());
-    let title_cost = cost(&title(longest_kind.unwrap_or_default(), values.as_ref()));
-    let inner = views.preview(budget.saturating_sub(title_cost));
-    let shown = section(&title(views.likely_kind().name, values.as_ref()), budget, |_| inner.text);
-    (shown, reach.map(|reach| reach.call(values, &views, inner.first_call)))
+    // The kind is sure only once it has made its preview.
+    let for_title = KINDS.iter().map(|kind| cost(&title(kind))).max().unwrap_or(0) + cost("\n");
+    let inner = views.preview(budget.saturating_sub(for_title));
+    let kind = views.likely_kind();
+    let shown = section(&title(kind), budget, |_| inner.text.trim_end().to_owned() + "\n");
+    (shown, reach.map(|reach| reach.call(as_data.filter(|_| kind.data.is_some()), inner.first_call)))
 }
 
 /// The bytes, and the program that decodes them as well.
@@ -125,43 +128,19 @@ impl Reach {
         Self { program, slurp: self.slurp }
     }
 
-    /// Goes on from the text to the JSON in it: its one value, or an array of its lines' values.
-    fn parsed(&self, views: &Views) -> Option<Self> {
-        if views.likely_kind().name != kinds::json::KIND.name {
-            return None;
-        }
-        let data = views.own_data()?.ok()?;
-        let values = data.tree().ok()?.values();
-        if values > 1 {
-            let lines = data.json.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-            return (lines.count() == values).then(|| self.then(r#"[split("\n")[] | fromjson?]"#));
-        }
-        let start = data.start_in_text?;
-        if data.json.trim_ascii().len() == views.text.trim_ascii().len() {
-            return Some(self.then("fromjson"));
-        }
-        let characters = |text: &[u8]| json::lossy(text).chars().count();
-        let first = usize::from(views.text.marked) + characters(&views.text[..start]);
-        Some(self.then(&format!(".[{first}:{}] | fromjson", first + characters(&data.json))))
-    }
-
-    /// `inner` is the call for the text as a result of its own.
-    fn call(self, values: Option<Self>, views: &Views, mut inner: Call) -> Call {
+    /// `inner` is the call for the text as a result of its own. `as_data` reaches its data, if it has any.
+    fn call(self, as_data: Option<Self>, mut inner: Call) -> Call {
         let mut take = |wanted: &str| {
             let place = inner.arguments.iter().position(|(name, _)| *name == wanted)?;
             Some(inner.arguments.remove(place).1)
         };
         let program = take("jq_expr");
         take("slurp");
-        let (call, reach) = match (program.as_ref().and_then(Value::as_str), values) {
-            (Some(program), Some(values)) => (inner, values.then(program)),
-            (None, _) if inner.op != "schema" => (inner, self),
-            (None, Some(values)) => (Call::new("jq"), values.then("keys? // type")),
-            // jq gets the text as a string, whatever data it holds.
-            _ if views.outline().is_some_and(|outline| !outline.sections.is_empty()) => {
-                (Call::new("outline"), self)
-            }
-            _ => (Call::new("read"), self),
+        let (call, reach) = match (program.as_ref().and_then(Value::as_str), as_data) {
+            (Some(program), Some(as_data)) => (inner, as_data.then(program)),
+            (None, Some(as_data)) if inner.op == "schema" => (Call::new("jq"), as_data.then("keys? // type")),
+            (None, _) => (inner, self),
+            (Some(_), None) => (Call::new("read"), self),
         };
         let call = call.with("jq_expr", reach.program);
         if reach.slurp { call.with("slurp", true) } else { call }

@@ -3,6 +3,7 @@
 mod first_calls;
 mod other_text;
 mod programs;
+mod rows;
 mod strings;
 #[allow(dead_code, reason = "each suite uses a part of it")]
 #[path = "../documents/support.rs"]

@@ -75,7 +75,7 @@ fn a_log_with_some_json_in_it_stays_a_log() {
     let dump = json!(orders(20)).to_string();
     for text in [
         lines(3000, |n| if n % 2 == 0 { log_line(n) } else { dump.clone() }),
-        lines(3000, |n| format!("{} body: {dump}", log_line(n))),
+        lines(3000, |n| format!("{} body={dump}", log_line(n))),
         format!("{}{}", records(0..4000), lines(4000, log_line)),
         format!("{}{dump}\n", lines(4000, log_line)),
     ] {

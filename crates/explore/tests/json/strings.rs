@@ -24,7 +24,7 @@ fn json_in_a_string_is_previewed_and_reached() {
         json!({"data": STANDARD.encode(&rows)}).to_string(),
         format!("{{\"n\":1}}\n{}\n", json!({"n": 2, "body": rows})),
     ] {
-        assert_has(&look(&text).preview, &["fromjson", ".state: string \"paid\""]);
+        assert_has(&look(&text).preview, &["jq gets its data with", ".state: string \"paid\""]);
         assert!(
             follow_first_call(&text).starts_with("{\"id\":250,\"state\":\"failed\"}\n"),
             "{}",
@@ -56,6 +56,27 @@ fn an_image_in_base64_is_named() {
 #[test]
 fn a_string_that_a_repeated_key_hides_is_not_asked_for() {
     let text = format!("{{\"body\":{},\"body\":7}}", json!(json!(orders(3000)).to_string()));
-    assert!(!look(&text).first_call.json().contains("fromjson"));
+    assert!(!look(&text).first_call.json().contains(".body"));
     follow_first_call(text);
+}
+
+#[test]
+fn other_data_in_a_string_is_read_by_fromdata() {
+    let csv = "id,price\n".to_owned() + &lines(1000, |n| format!("{n},2"));
+    let python = format!("[{}]", lines(1000, |n| format!("{{'id': {n}, 'price': 2}},")));
+    for content in [csv, python] {
+        let text = json!({"result": content}).to_string();
+        assert_has(&look(&text).preview, &["`.result | fromdata`", "price"]);
+        assert!(!follow_first_call(&text).is_empty());
+        assert_eq!(Stored::new(text).ask(jq(".result | fromdata | map(.price) | add")).1, "2000\n");
+    }
+}
+
+#[test]
+fn fromdata_says_what_it_skipped_and_why_it_failed() {
+    let mut stored = Stored::new(json!(["{\"a\":1}\noops\n{\"a\":2}", "words"]).to_string());
+    let (status, body) = stored.ask(jq(".[0] | fromdata"));
+    assert_eq!(body, "[{\"a\":1},{\"a\":2}]\n");
+    assert_has(status["hint"].as_str().unwrap(), &["skipped_lines: 1"]);
+    assert_has(&stored.refusal(jq(".[1] | fromdata")), &["not data"]);
 }

@@ -86,7 +86,7 @@ pub fn find(name: &str, arity: usize) -> Option<&'static Builtin> {
 
 /// The name and arity of everything that a program can call.
 pub fn signatures<'a>() -> impl Iterator<Item = (&'a str, usize)> {
-    let operations = [("empty", 0), ("inputs", 0), ("first", 1), ("path", 1)];
+    let operations = [("empty", 0), ("inputs", 0), ("fromdata", 0), ("first", 1), ("path", 1)];
     let in_rust = all().map(|builtin| (builtin.name, builtin.arity));
     let in_jq = prelude().iter().map(|definition| (definition.name, definition.args.len()));
     in_rust

@@ -6,8 +6,9 @@ use std::cell::Cell;
 
 use super::expr::{Expr, Id};
 use super::paths::Tracked;
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
 use crate::value::Value;
+use crate::{DataReader, Source};
 
 pub struct Env<'a> {
     id: Id,
@@ -16,7 +17,8 @@ pub struct Env<'a> {
 }
 
 pub enum Binding<'a> {
-    Inputs(&'a Inputs),
+    /// The outermost binding.
+    World(&'a Inputs, DataReader<'a>),
     Variable(Value),
     /// Whether a `break` has named it.
     Label(&'a Cell<bool>),
@@ -44,8 +46,8 @@ pub struct Inputs {
 }
 
 impl<'a> Env<'a> {
-    pub fn new(inputs: &'a Inputs) -> Self {
-        Self { id: Id::MAX, binding: Binding::Inputs(inputs), outer: None }
+    pub fn new(inputs: &'a Inputs, read_data: DataReader<'a>) -> Self {
+        Self { id: Id::MAX, binding: Binding::World(inputs, read_data), outer: None }
     }
 
     #[inline(always)]
@@ -77,10 +79,20 @@ impl<'a> Env<'a> {
     }
 
     pub fn inputs(&'a self) -> &'a Inputs {
-        self.find(
-            Id::MAX,
-            |_, binding| if let Binding::Inputs(inputs) = binding { Some(*inputs) } else { None },
-        )
+        self.world().0
+    }
+
+    /// `fromdata`
+    pub fn read_data(&'a self, input: &Value) -> Result {
+        let text = input.as_text().ok_or_else(|| Stop::about(input, "only strings can be parsed"))?;
+        let tree = self.world().1(text).map_err(Stop::error)?;
+        Ok(Source { tree: &tree, is_lines: false }.as_variable())
+    }
+
+    fn world(&'a self) -> (&'a Inputs, DataReader<'a>) {
+        self.find(Id::MAX, |_, binding| {
+            if let Binding::World(inputs, reader) = *binding { Some((inputs, reader)) } else { None }
+        })
     }
 }
 

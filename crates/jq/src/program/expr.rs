@@ -26,6 +26,7 @@ pub enum Op {
     },
     Recurse,
     Inputs,
+    FromData,
     /// \[two operands]
     Math(Math),
     Compare(Cmp),
@@ -110,6 +111,7 @@ impl Expr {
             | Op::Math(_)
             | Op::Compare(_)
             | Op::Object
+            | Op::FromData
             | Op::Collect => (true, true),
             Op::Apply(builtin) if !matches!(builtin.run, Run::Stream(_)) => (true, true),
             // Without flags, they stop at the first match.

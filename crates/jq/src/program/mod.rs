@@ -19,6 +19,7 @@ mod syntax;
 
 use spill_proto::Refusal;
 
+use super::DataReader;
 use super::stop::{Result, Sink};
 use super::value::Value;
 use env::{Binding, Env, Inputs};
@@ -44,9 +45,9 @@ impl Program {
     }
 
     /// Runs on each item of `inputs` that the program does not take for itself with `input`.
-    pub fn run(&self, inputs: Value, other: Value, sink: Sink) -> Result<()> {
+    pub fn run(&self, inputs: Value, other: Value, read_data: DataReader, sink: Sink) -> Result<()> {
         let inputs = Inputs::new(inputs);
-        let env = Env::new(&inputs);
+        let env = Env::new(&inputs, read_data);
         let env = env.with(lower::OTHER, Binding::Variable(other));
         inputs.for_each(|input| self.expr.each(input, &env, sink))
     }

@@ -49,6 +49,7 @@ impl Expr {
             (Op::Constant(value), _) => Ok(value.clone()),
             (Op::Variable(id), _) => Ok(env.variable(*id)),
             (Op::Index { .. }, [key]) => input.index(&key.peek(input, env)?).map_err(locate),
+            (Op::FromData, _) => env.read_data(input).map_err(locate),
             (Op::Compare(_), _) => self.holds(input, env).map(Value::Bool),
             (Op::Pipe, [left, right]) => right.value(left.peek(input, env)?, env),
             (Op::If, [condition, then, otherwise]) => {

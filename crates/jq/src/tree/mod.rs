@@ -17,6 +17,7 @@ use spill_json::SyntaxError;
 pub const MAX_DEPTH: usize = 10_000;
 
 /// An index over a sequence of JSON values. Strings and numbers stay in the bytes.
+#[derive(Clone)]
 pub struct Tree(pub(super) Rc<Tape>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

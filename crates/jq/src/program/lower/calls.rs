@@ -79,6 +79,7 @@ impl<'t> Lowering<'t> {
             ("null", 0) => Op::Constant(Value::Null),
             ("true" | "false", 0) => Op::Constant(Value::Bool(name == "true")),
             ("inputs", 0) => Op::Inputs,
+            ("fromdata", 0) => Op::FromData,
             ("first", 1) => Op::First,
             ("path", 1) => return Ok(assign::paths(args.remove(0))),
             ("_limit", 2) => Op::Limit,
