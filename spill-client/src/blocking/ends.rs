@@ -14,7 +14,7 @@ const PATIENCE: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
 
 impl Client {
     /// Stores the start and the last lines of `bytes` that [`Self::put`] refuses as too large, as a `failed` result.
-    pub fn put_ends(&self, label: Label, bytes: &[u8]) -> Result<Info> {
+    pub(crate) fn put_ends(&self, label: Label, bytes: &[u8]) -> Result<Info> {
         // The daemon drops the middle, since only it knows the cap as it is now.
         let (pipe, pending) = self.create_raw(label)?;
         write_all(pipe, bytes)?;

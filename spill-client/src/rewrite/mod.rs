@@ -156,7 +156,7 @@ impl<S: Store> Rewrite<'_, S> {
         let asked = label::of_arguments(self.call.arguments);
         let name = match label::of_address(&part.name) {
             part if asked.is_empty() => part,
-            part if part == stub::TEXT => asked,
+            part if part == stub::TEXT || part.ends_with(&asked) => asked,
             part => format!("{part} of {asked}"),
         };
         Label { name, tool: Some(self.call.tool.into()), ..part.clone() }

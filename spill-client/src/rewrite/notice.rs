@@ -11,6 +11,8 @@ use crate::tool::Explorer;
 pub const HEADER_BYTES: usize = 512;
 const CAUSE_BYTES: usize = 400;
 const READ: &str = r#""op":"read""#;
+const JQ: &str = r#""op":"jq""#;
+const STAT: &str = r#""op":"stat""#;
 
 pub struct Notice<'n> {
     pub explorer: &'n Explorer,
@@ -53,7 +55,7 @@ impl Notice<'_> {
         let opening = self.opening(subject, &preview) + "\n";
         let mut header = opening.clone() + &self.calls(subject, &preview) + &ways;
         if cost(&header) > self.limit() {
-            header = opening + &self.offer(id, r#""op":"stat""#) + ".\n";
+            header = opening + &self.offer(id, STAT) + ".\n";
         }
         self.fitted(header + &preview.text)
     }
@@ -63,13 +65,16 @@ impl Notice<'_> {
         &self,
         bytes: usize,
         cause: &Error,
-        kept: Option<Id>,
+        kept: Option<&Info>,
         preview: impl FnOnce(usize) -> Preview,
     ) -> String {
         let outcome = if self.failed { " and FAILED" } else { "" };
         let whole = if kept.is_some() { " whole" } else { "" };
         let way_on = match kept {
-            Some(id) => format!("Its start and last lines are kept as id {id}. {}", self.offer(id, READ)),
+            Some(Info { id, label, .. }) => {
+                let offer = self.offer(*id, plain_call(label.format.as_ref()));
+                format!("Its start and last lines are kept as id {id}. {offer}")
+            }
             None => "If you need more than this preview, ask for less".into(),
         };
         let header = format!(
@@ -107,15 +112,15 @@ impl Notice<'_> {
     /// The call that suits the payload, and then the one that reads all of it, if it is short enough.
     fn calls(&self, subject: &Subject, preview: &Preview) -> String {
         let id = subject.info.id;
-        let plain_call = if preview.is_binary() { r#""op":"stat""# } else { READ };
-        let first = preview.first_call.as_deref().unwrap_or(plain_call);
+        let first = preview.first_call.as_deref().unwrap_or(plain_call(preview.format.as_ref()));
         let lines = preview.lines.unwrap_or(0) as usize;
         let escaped_bytes = subject.escaped_bytes.unwrap_or(subject.info.size as usize + lines);
         let is_short = !preview.is_binary() && self.explorer.fits_two_pages(escaped_bytes, lines);
         let read_all = format!(r#"{READ},"max_bytes":{}"#, self.explorer.page_bytes);
+        let is_data = matches!(preview.format, Some(Format::Json | Format::Jsonl)) || first.starts_with(JQ);
         let other_ops = match preview.format {
             Some(Format::Binary { .. }) => "`spill cat` in a shell gives the bytes",
-            Some(Format::Json | Format::Jsonl) => "ops: jq, schema, grep, read, diff",
+            _ if is_data => "ops: jq, schema, grep, search, read, diff",
             _ => "ops: grep, search, outline, read, jq, diff",
         };
         let reads_part = first.starts_with(READ) && !first.contains("jq_expr");
@@ -142,6 +147,11 @@ impl Notice<'_> {
     fn fitted(&self, text: String) -> String {
         if cost(&text) <= self.limit() { text } else { start_of(&text, self.limit()).into() }
     }
+}
+
+/// A call that succeeds on any content of this format.
+fn plain_call(format: Option<&Format>) -> &'static str {
+    if matches!(format, Some(Format::Binary { .. })) { STAT } else { READ }
 }
 
 fn call(id: Id, arguments: &str) -> String {

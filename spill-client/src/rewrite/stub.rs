@@ -98,7 +98,7 @@ impl<S: Store> Stub<'_, S> {
     pub fn denied(&self, cause: &Error, kept: Option<&Info>) -> String {
         let id = kept.map(|info| info.id);
         let previews = |budget| self.previews(id, &[], budget);
-        let text = self.notice(0).denied(self.layout.original_bytes, cause, id, previews);
+        let text = self.notice(0).denied(self.layout.original_bytes, cause, kept, previews);
         self.write(text, None, id, true)
     }
 

@@ -40,7 +40,11 @@ pub const FIELDS: [Field; 17] = [
         Type::Text,
         "jq: the program. read, grep, search, outline, diff: use the text it yields, e.g. .stdout",
     ),
-    field("slurp", Type::Flag, "Give jq_expr all lines as one array"),
+    field(
+        "slurp",
+        Type::Flag,
+        "Give jq_expr all lines of a text or of JSON Lines as one array. A table is one already",
+    ),
     field("other", Type::Text, "diff: the earlier result's id. jq: an id, as $other"),
     field("exact", Type::Flag, "diff: keep changes of time and layout"),
     field("lines", Type::Range, "read, grep, search, outline: a range, \"120-180\" or \"120-\""),
