@@ -58,3 +58,14 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// Whether some of `line` is set in red, or on red.
+pub fn has_red(line: &[u8]) -> bool {
+    memchr::memchr_iter(ESC, line).any(|at| {
+        let rest = &line[at + 1..];
+        let [b'[', codes @ .., b'm'] = &rest[..sequence_len(rest)] else { return false };
+        // After 38 and 48 come the numbers of a palette, which mean something else.
+        let mut codes = codes.split(|&byte| byte == b';').take_while(|code| !matches!(*code, b"38" | b"48"));
+        codes.any(|code| matches!(code, b"31" | b"91" | b"41" | b"101"))
+    })
+}

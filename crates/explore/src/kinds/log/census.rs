@@ -1,191 +1,232 @@
-//! Counts the lines of each pattern, in one pass and in bounded memory.
+//! Reads every line once, and sorts the lines into wordings and patterns.
+//!
+//! Lines that differ only in plain values, such as numbers and paths, have one *wording*. A line costs a hash and
+//! a look-up. All closer reading is done once for each wording.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
-
-use super::marker::{self, Marker, Severity};
-use super::vocabulary::{Kind, Vocabulary};
-use super::{line_end, words};
-use crate::terminal;
 use spill_json::parallel::{self, SPLIT_FROM};
 
-/// The text is counted in parts that depend on its length alone, so every machine gives the same preview.
-/// Their number doubles at each of these lengths.
-const MORE_PARTS: [usize; 3] = [SPLIT_FROM, 4 * SPLIT_FROM, 16 * SPLIT_FROM];
-/// For each part. Beyond it, the half that stands out least is forgotten.
-const MAX_PATTERNS: usize = 2048;
-const MAX_WORDINGS: usize = 8;
-/// So many lines of each pattern are searched for markers even if none of their words is suspect.
-const ALWAYS_SEARCHED: usize = 4;
+use super::patterns::{self, Member};
+use super::signs::{self, Sign, Signs};
+use super::tokens::{self, Role, Token};
+use super::words::{self, mix};
+use super::{line_end, shown};
+use crate::terminal;
 
-#[derive(Default)]
-pub struct Census {
-    pub lines: usize,
-    pub patterns: HashMap<u64, Pattern, FixedState>,
+/// The number of parts that are read side by side doubles at each of these lengths.
+const MORE_PARTS: [usize; 3] = [SPLIT_FROM, 8 * SPLIT_FROM, 32 * SPLIT_FROM];
+/// The start of one line in this many is kept.
+const LANDMARK_STEP: usize = 32;
+
+pub struct Census<'a> {
+    text: &'a [u8],
+    /// For each line, its place in `wordings`.
+    lines: Vec<u32>,
+    /// The index and the start of some lines, in order.
+    landmarks: Vec<(usize, usize)>,
+    /// In the order of their first lines, as are the patterns.
+    pub wordings: Vec<Wording>,
+    pub patterns: Vec<Pattern>,
 }
 
-/// Lines that have the same kinds of words in the same order, and the same severity.
-pub struct Pattern {
-    pub lines: usize,
-    pub first: Wording,
-    pub others: Vec<Wording>,
-    /// It has more wordings than are kept, so some of its words are just values.
-    pub varied: bool,
-}
-
-/// The lines of a pattern that differ only in their numbers.
-#[derive(Clone, Copy)]
 pub struct Wording {
-    pub hash: u64,
-    pub lines: usize,
-    /// The index of the first of them, and its position in the text.
-    pub line: usize,
-    pub start: usize,
-    pub rare_words: u32,
-    pub marker: Option<Marker>,
+    key: u64,
+    member: Member,
+    pub count: usize,
+    /// The index of its first line.
+    pub first: usize,
+    pub signs: Signs,
+    pub indent: u8,
+    pub pattern: usize,
 }
 
-impl Wording {
-    pub fn severity(&self) -> Option<Severity> {
-        self.marker.map(|marker| marker.severity)
-    }
+pub struct Pattern {
+    pub count: usize,
+    pub wordings: usize,
+    pub first: usize,
 }
 
 impl Pattern {
-    pub fn wordings(&self) -> impl Iterator<Item = &Wording> {
-        std::iter::once(&self.first).chain(&self.others)
-    }
-
-    #[inline(always)]
-    fn add(&mut self, wording: Wording) {
-        self.lines += wording.lines;
-        if self.varied {
-            return;
-        }
-        let has_room = self.others.len() + 1 < MAX_WORDINGS;
-        let mut known = std::iter::once(&mut self.first).chain(&mut self.others);
-        match known.find(|known| known.hash == wording.hash) {
-            Some(known) => known.lines += wording.lines,
-            None if has_room => self.others.push(wording),
-            None => self.varied = true,
-        }
+    /// Whether one of its lines is enough to show.
+    pub fn is_common(&self) -> bool {
+        self.count > 20
     }
 }
 
-#[derive(Clone, Copy)]
-struct Reading {
-    pattern: u64,
-    wording: u64,
-    rare_words: u32,
-    suspect: bool,
-    end: usize,
-}
+impl<'a> Census<'a> {
+    pub fn of(text: &'a [u8]) -> Self {
+        let parts = parts(text);
+        let read = |(): &mut (), part: usize| Part::read(text, parts[part].clone());
+        let whole = parallel::map(parts.len(), text.len(), read).into_iter().reduce(Part::followed_by);
+        let Part { lines, landmarks, mut wordings, mut tokens, .. } = whole.unwrap_or_default();
 
-#[inline(always)]
-fn read_line(text: &[u8], start: usize, vocabulary: &Vocabulary) -> Reading {
-    // Indentation, and the signs of a diff, tell lines apart too.
-    let lead = text.get(start).filter(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-    let (mut pattern, mut wording) = (lead.map_or(0, |&byte| u64::from(byte)), 0_u64);
-    let (mut flags, mut rare) = (0, 0);
-    let end = words::split(text, start, |word| {
-        let Kind(kind) = vocabulary.kind(word);
-        pattern = words::mix(pattern, kind.into());
-        wording = wording.rotate_left(7).wrapping_add(select_unpredictable(word.has_digits, 1, word.hash));
-        flags |= kind;
-        rare += kind & Kind::RARE;
-    });
-    let suspect = flags & Kind::SUSPECT != 0 || end - start > words::MAX_LINE;
-    Reading { pattern, wording, rare_words: rare / Kind::RARE, suspect, end }
-}
-
-impl Census {
-    pub fn of(text: &[u8]) -> Self {
-        let vocabulary = Vocabulary::of(text);
-        let parts = 1 << MORE_PARTS.partition_point(|&length| length <= text.len());
-        let mut edges = vec![0; parts + 1];
-        for part in 1..=parts {
-            let middle = (text.len() / parts * part).max(edges[part - 1]);
-            edges[part] = if part < parts { text.len().min(line_end(text, middle) + 1) } else { text.len() };
+        let members: Vec<_> = wordings.iter().map(|wording| wording.member.clone()).collect();
+        let mut patterns = Vec::new();
+        for (wording, number) in wordings.iter_mut().zip(patterns::group(&members, &mut tokens)) {
+            wording.pattern = number as usize;
+            if wording.pattern == patterns.len() {
+                patterns.push(Pattern { count: 0, wordings: 0, first: wording.first });
+            }
+            patterns[wording.pattern].count += wording.count;
+            patterns[wording.pattern].wordings += 1;
         }
-        let count = |(): &mut (), part: usize| Self::of_part(text, edges[part]..edges[part + 1], &vocabulary);
-        parallel::map(parts, text.len(), count).into_iter().reduce(Self::followed_by).unwrap_or_default()
+        Self { text, lines, landmarks, wordings, patterns }
     }
 
-    fn of_part(text: &[u8], part: Range<usize>, vocabulary: &Vocabulary) -> Self {
-        let text = &text[..part.end];
-        let (mut census, mut scratch, mut start) = (Self::default(), Vec::new(), part.start);
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The place in [`Self::wordings`] of the line with this index.
+    pub fn wording_number(&self, line: usize) -> usize {
+        self.lines[line] as usize
+    }
+
+    pub fn wording(&self, line: usize) -> &Wording {
+        &self.wordings[self.wording_number(line)]
+    }
+
+    pub fn pattern(&self, line: usize) -> &Pattern {
+        &self.patterns[self.wording(line).pattern]
+    }
+
+    pub fn signs(&self, line: usize) -> Signs {
+        self.wording(line).signs
+    }
+
+    /// The line as it is stored, without its line break.
+    pub fn content(&self, line: usize) -> &'a [u8] {
+        let (known, start) = self.landmarks[self.landmarks.partition_point(|&(index, _)| index <= line) - 1];
+        let start = (known..line).fold(start, |start, _| line_end(self.text, start) + 1);
+        &self.text[start..line_end(self.text, start)]
+    }
+}
+
+/// Whole lines. The parts depend on the length alone, so every machine gives the same answer.
+fn parts(text: &[u8]) -> Vec<Range<usize>> {
+    let count = 1 << MORE_PARTS.partition_point(|&length| length <= text.len());
+    let mut start = 0;
+    let part = |number: usize| {
+        let middle = if number == count { text.len() } else { (text.len() / count * number).max(start) };
+        let end = text.len().min(line_end(text, middle) + 1);
+        std::mem::replace(&mut start, end)..end
+    };
+    (1..=count).map(part).collect()
+}
+
+#[derive(Default)]
+struct Part {
+    lines: Vec<u32>,
+    landmarks: Vec<(usize, usize)>,
+    wordings: Vec<Wording>,
+    numbers: HashMap<u64, u32, FixedState>,
+    tokens: Vec<Token>,
+}
+
+impl Part {
+    fn read(text: &[u8], range: Range<usize>) -> Self {
+        let text = &text[..range.end];
+        let mut part = Self::default();
+        let mut scratch = Vec::new();
+        let mut start = range.start;
         while start < text.len() {
-            let mut reading = read_line(text, start, vocabulary);
-            let (mut line, mut span, mut end) = (text, start..reading.end, reading.end);
-            if text.get(end) == Some(&terminal::ESC) {
-                end = line_end(text, end);
-                line = terminal::strip(&text[start..end], &mut scratch);
-                (reading, span) = (read_line(line, 0, vocabulary), 0..line.len());
+            if part.lines.len().is_multiple_of(LANDMARK_STEP) {
+                part.landmarks.push((part.lines.len(), start));
             }
-            census.count(reading, || marker::worst(line, span), start);
-            start = end + 1;
+            let rest = &text[start..];
+            let (key, length) = wording_key(rest);
+            start += match rest[length..] {
+                [] | [b'\n', ..] => part.count(key, &rest[..length], Signs::NONE) + 1,
+                [b'\r', b'\n', ..] => part.count(key, &rest[..length], Signs::NONE) + 2,
+                _ => {
+                    let stored = &rest[..line_end(rest, length)];
+                    let colour = Signs::NONE.with(Sign::Red, terminal::has_red(stored));
+                    let line = shown::visible(stored, &mut scratch);
+                    part.count(wording_key(line).0 ^ u64::from(colour.has(Sign::Red)), line, colour);
+                    stored.len() + 1
+                }
+            };
         }
-        census
+        part
     }
 
+    /// Returns the length of the line.
     #[inline(always)]
-    fn count(&mut self, reading: Reading, marker: impl FnOnce() -> Option<Marker>, start: usize) {
-        let Reading { pattern, wording: hash, rare_words, suspect, .. } = reading;
-        let mut wording = Wording { hash, lines: 1, line: self.lines, start, rare_words, marker: None };
-        self.lines += 1;
-        if !suspect
-            && let Some(known) = self.patterns.get_mut(&pattern)
-            && known.lines >= ALWAYS_SEARCHED
-        {
-            return known.add(wording);
-        }
-        wording.marker = marker();
-        self.add(pattern.wrapping_add(wording.severity().map_or(0, |severity| severity as u64)), wording);
-        if self.patterns.len() > MAX_PATTERNS {
-            self.forget_half();
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, pattern: u64, first: Wording) {
-        match self.patterns.entry(pattern) {
-            Entry::Occupied(known) => known.into_mut().add(first),
-            Entry::Vacant(new) => {
-                new.insert(Pattern { lines: first.lines, first, others: Vec::new(), varied: false });
-            }
-        }
-    }
-
-    /// Frequent patterns are kept, or they would come back looking rare.
-    #[cold]
-    fn forget_half(&mut self) {
-        let worth = |Pattern { lines, first, .. }: &Pattern| {
-            let failure = first.severity() == Some(Severity::Failure);
-            (failure, (*lines).min(ALWAYS_SEARCHED), first.rare_words, Reverse(first.line))
+    fn count(&mut self, key: u64, line: &[u8], colour: Signs) -> usize {
+        let number = match self.numbers.get(&key) {
+            Some(&number) => number,
+            None => self.add_wording(key, line, colour),
         };
-        let mut worths: Vec<_> = self.patterns.values().map(worth).collect();
-        let median = *worths.select_nth_unstable(MAX_PATTERNS / 2).1;
-        self.patterns.retain(|_, pattern| worth(pattern) >= median);
+        self.wordings[number as usize].count += 1;
+        self.lines.push(number);
+        line.len()
+    }
+
+    #[inline(never)]
+    fn add_wording(&mut self, key: u64, line: &[u8], colour: Signs) -> u32 {
+        let reading = signs::read(line);
+        let start = self.tokens.len();
+        match reading.test_mark {
+            // The name of a test is a value, however many words it has.
+            Some(mark) => self.tokens.push(Token::new(mix(1, mark as u64), Role::Level)),
+            None => tokens::read(line, &mut self.tokens),
+        }
+        let signs = reading.signs | colour;
+        let family = [Sign::Failure, Sign::Tally, Sign::Numbered, Sign::Blank, Sign::Change]
+            .map(|sign| u8::from(signs.has(sign)));
+        let member = Member {
+            tokens: start..self.tokens.len(),
+            family: family.iter().fold(0, |all, bit| 2 * all + bit),
+        };
+        let first = self.lines.len();
+        self.insert(Wording { key, member, count: 0, first, signs, indent: reading.indent, pattern: 0 })
+    }
+
+    fn insert(&mut self, wording: Wording) -> u32 {
+        let number = self.wordings.len() as u32;
+        self.numbers.insert(wording.key, number);
+        self.wordings.push(wording);
+        number
     }
 
     fn followed_by(mut self, next: Self) -> Self {
-        for (key, pattern) in next.patterns {
-            let mut unlisted = pattern.lines;
-            for wording in pattern.wordings() {
-                self.add(key, Wording { line: self.lines + wording.line, ..*wording });
-                unlisted -= wording.lines;
+        let lines_before = self.lines.len();
+        let renumber = |mut wording: Wording| {
+            if let Some(&number) = self.numbers.get(&wording.key) {
+                self.wordings[number as usize].count += wording.count;
+                return number;
             }
-            self.patterns.entry(key).and_modify(|merged| {
-                merged.lines += unlisted;
-                merged.varied |= pattern.varied;
-            });
-        }
-        self.lines += next.lines;
+            let start = self.tokens.len();
+            self.tokens.extend_from_slice(&next.tokens[wording.member.tokens]);
+            wording.member.tokens = start..self.tokens.len();
+            wording.first += lines_before;
+            self.insert(wording)
+        };
+        let numbers: Vec<_> = next.wordings.into_iter().map(renumber).collect();
+        self.lines.extend(next.lines.iter().map(|&number| numbers[number as usize]));
+        self.landmarks.extend(next.landmarks.iter().map(|&(line, start)| (lines_before + line, start)));
         self
     }
+}
+
+/// A hash of the wording of the line that `text` starts with, and how far its words go.
+///
+/// Three things about values are kept: a zero, as in `0 failed`, a status, and how a path starts.
+#[inline(always)]
+fn wording_key(text: &[u8]) -> (u64, usize) {
+    // Indentation, and the signs of a diff, tell lines apart too.
+    let lead = text.first().filter(|byte| byte.is_ascii_punctuation() || b" \t".contains(byte));
+    let mut key = lead.map_or(0, |&byte| u64::from(byte));
+    let length = words::split(text, 0, |word| {
+        let is_zero = word.head == u64::from(b'0');
+        let is_route = (word.head as u8 == b'/') & ((word.head >> 8) as u8 > b'9');
+        let of_value = select_unpredictable(is_route, word.head & 0xff_ffff, 1 + u64::from(is_zero));
+        let counts = !word.is_value | words::is_notable_status(text, word);
+        key = mix(key, select_unpredictable(counts, word.hash, of_value));
+    });
+    (key, length)
 }

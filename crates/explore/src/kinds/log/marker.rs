@@ -1,146 +1,246 @@
 //! Words that report a failure, told from the same words in names, in code and in counts of zero.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::needles::Needles;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    Warning = 1,
-    /// Words that go with failures, but with much else too.
-    Trouble,
-    Failure,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Marker {
-    pub severity: Severity,
-    pub at: usize,
-}
+use super::signs::{Sign, Signs};
+use super::words;
 
 #[derive(Clone, Copy)]
 enum Rule {
     /// Means a failure when it is set like a label (`ERROR`, `error:`, `3 failed`), else trouble.
-    Label,
+    Label(Sign),
     /// A word or phrase that always means the same.
-    Word(Severity),
+    Word(Sign),
     /// Means the same wherever it stands, even inside a word.
-    Sign(Severity),
+    Symbol(Sign),
+    /// A label in a script without capitals or spaces.
+    Ideogram,
     HttpStatus,
+    Exit,
 }
-
-pub const SERVER_ERRORS: &[&str] = &["500", "502", "503", "504"];
 
 #[rustfmt::skip]
 const RULES: &[(Rule, &[&str])] = &[
-    (Rule::Label, &[
-        "error", "err", "fail", "fatal", "panic", "exception", "critical", "crit", "severe", "emerg", "abort",
-        "assertion", "conflict", "killed", "crash",
+    (Rule::Label(Sign::Error), &[
+        "error", "err", "fatal", "panic", "exception", "critical", "crit", "severe", "emerg", "abort", "conflict",
+        "killed", "crash", "fehler", "erreur", "errore", "erro", "błąd",
     ]),
-    (Rule::Word(Severity::Failure), &[
-        "traceback (most", "panicked at", "caused by:", "not ok", "segmentation fault", "segfault", "sigsegv",
-        "sigabrt", "sigkill", "core dumped", "undefined reference", "out of memory", "oomkilled",
-        "no space left", "stack overflow",
+    (Rule::Label(Sign::Failed), &[
+        "fail", "fehlgeschlagen", "échec", "Échec", "échoué", "fallo", "falló", "fallito", "falha", "falhou", "mislukt",
     ]),
-    (Rule::Word(Severity::Trouble), &[
+    (Rule::Word(Sign::Error), &[
+        "traceback (most", "panicked at", "caused by:", "segmentation fault", "segfault", "sigsegv", "sigabrt",
+        "sigkill", "core dumped", "undefined reference", "out of memory", "oomkilled", "no space left",
+        "stack overflow", "command not found",
+    ]),
+    (Rule::Word(Sign::Failed), &["not ok"]),
+    (Rule::Word(Sign::Trouble), &[
         "denied", "refused", "rejected", "timed out", "timeout", "cannot", "can't", "could not", "couldn't",
         "unable to", "not found", "no such", "invalid", "unexpected", "corrupt", "deadlock", "unreachable",
-        "unauthorized", "forbidden", "exceeded", "mismatch",
+        "unauthorized", "forbidden", "exceeded", "mismatch", "missing", "undefined", "does not", "did not", "illegal",
+        "unhealthy", "evicted", "notready", "crashloopbackoff", "imagepullbackoff", "errimagepull",
     ]),
-    (Rule::Word(Severity::Warning), &["warn", "deprecated"]),
-    (Rule::Sign(Severity::Failure), &["✗", "✘", "✕", "✖", "❌"]),
-    (Rule::Sign(Severity::Trouble), &[
-        "错误", "失败", "异常", "超时", "崩溃", "錯誤", "失敗", "異常", "エラー", "오류", "실패", "ошибк", "Ошибк",
+    (Rule::Word(Sign::Expectation), &[
+        "expect", "actual", "assert", "received:", "got", "want", "to equal", "but was", "must be", "differ",
     ]),
-    (Rule::Sign(Severity::Warning), &["警告", "⚠"]),
-    (Rule::HttpStatus, SERVER_ERRORS),
+    (Rule::Word(Sign::Warning), &["warn", "deprecated", "warnung", "avertissement", "advertencia", "aviso"]),
+    (Rule::Word(Sign::Success), &["pass", "success", "successful", "succeed", "skip", "skipped", "xfail", "ignored"]),
+    (Rule::Symbol(Sign::Failed), &["✗", "✘", "✕", "✖", "❌", "●"]),
+    (Rule::Symbol(Sign::Warning), &["警告", "⚠"]),
+    (Rule::Ideogram, &[
+        "错误", "失败", "异常", "超时", "崩溃", "錯誤", "失敗", "異常", "エラー", "오류", "실패", "ошибка", "Ошибка", "ОШИБКА",
+        "ошибк", "не удалось", "Не удалось",
+    ]),
+    (Rule::HttpStatus, &["500", "502", "503", "504"]),
+    (Rule::Word(Sign::BadExit), &["build fail", "job fail", "finished: fail"]),
+    (Rule::Word(Sign::GoodExit), &["build success", "build successful", "build succeed", "job succeed"]),
+    (Rule::Exit, &["exit", "returned", "return code"]),
 ];
 
 const ENDINGS: &[&str] = &["", "s", "ed", "ing", "ings", "ure", "ures", "ion", "ly"];
 const NOTHING: &[&str] = &["0", "null", "nil", "<nil>", "none", "false", "no", "\"\"", "[]", "{}"];
-/// A test that passed may have any word in its name.
-const PASSED: (&[&str], &[&str]) =
-    (&["ok ", "✓", "✔", "√", "PASS", "--- PASS", "=== RUN", "# Subtest"], &[" ok", "PASSED"]);
+/// A test that passed or was skipped may have any word in its name.
+const PASS_STARTS: &[&str] = &[
+    "ok ",
+    "✓",
+    "✔",
+    "√",
+    "PASS ",
+    "PASS:",
+    "PASSED ",
+    "--- PASS",
+    "=== RUN",
+    "# Subtest",
+    "SKIP ",
+    "XFAIL ",
+    "--- SKIP",
+];
+const PASS_ENDS: &[&str] = &[".. ok", " PASSED", " SKIPPED", " XFAIL"];
+const FAILURES: Signs = Signs::of(&[Sign::Error, Sign::Failed, Sign::Exception]);
 
-struct Finder {
-    needles: Needles,
-    rules: Vec<Rule>,
-    /// The longest word of each phrase.
-    phrase_words: Needles,
-}
-
-static FINDER: LazyLock<Finder> = LazyLock::new(|| {
-    let needles = || RULES.iter().flat_map(|(_, needles)| needles.iter().copied());
-    let phrases = needles().filter(|needle| needle.contains(' '));
-    Finder {
-        needles: Needles::new(needles()),
-        rules: RULES.iter().flat_map(|(rule, needles)| needles.iter().map(|_| *rule)).collect(),
-        phrase_words: Needles::new(
-            phrases.filter_map(|phrase| phrase.split(' ').max_by_key(|word| word.len())),
-        ),
-    }
+static NEEDLES: LazyLock<Needles<Rule>> = LazyLock::new(|| {
+    Needles::new(RULES.iter().flat_map(|(rule, needles)| needles.iter().map(|needle| (*needle, *rule))))
 });
 
-/// Whether a line with this word can have a marker because of it.
-pub fn may_be_in(word: &[u8]) -> bool {
-    let whole = 0..word.len();
-    FINDER.needles.find(word, whole.clone(), |_, _| ControlFlow::Break(())).is_break()
-        || FINDER.phrase_words.at(word, whole).is_some()
+pub struct Markers {
+    pub signs: Signs,
+    /// The first word of failure, or else of trouble.
+    pub worst: Option<Range<usize>>,
 }
 
 /// Whether a name or a value speaks of something going wrong.
 pub fn is_alarming(text: &[u8]) -> bool {
-    worst(text, 0..text.len()).is_some_and(|marker| marker.severity > Severity::Warning)
+    find(text).worst.is_some() && pass_mark(text.trim_ascii()).is_none()
 }
 
-/// The first of the most severe markers in the line at `span`. Its position is from the start of the line.
-pub fn worst(text: &[u8], span: Range<usize>) -> Option<Marker> {
-    let (finder, line) = (&*FINDER, text[span.clone()].trim_ascii_end());
-    let mut worst: Option<Marker> = None;
-    let _ = finder.needles.find(text, span.start..span.start + line.len(), |needle, found| {
-        let at = found.start - span.start;
-        let severity = judge(finder.rules[needle], line, at..at + found.len());
-        if severity > worst.map(|marker| marker.severity) {
-            worst = severity.map(|severity| Marker { severity, at });
+pub fn find(line: &[u8]) -> Markers {
+    let line = line.trim_ascii_end();
+    // Some runners and loggers mark the lines of an error with its initial.
+    let has_initial =
+        matches!(line, [b'E', b' ', b' ', ..] | [b'E', b'0' | b'1', _, _, _, b' ', b'0'..=b'2', ..]);
+    let mut signs =
+        Signs::NONE.with(Sign::Failure, has_initial).with(Sign::Error, has_initial && line[1] != b' ');
+    let mut failure = None;
+    let mut trouble = None;
+    NEEDLES.find(line, |rule, found| {
+        let new = judge(rule, line, found.clone());
+        signs = signs | new.with(Sign::Failure, new.has_any(FAILURES));
+        if new.has_any(FAILURES) {
+            failure.get_or_insert(found);
+        } else if new.has(Sign::Trouble) {
+            trouble.get_or_insert(found);
         }
-        if severity == Some(Severity::Failure) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    worst.filter(|_| !reports_a_pass(line.trim_ascii_start()))
+    Markers { signs, worst: failure.or(trouble) }
 }
 
-fn reports_a_pass(line: &[u8]) -> bool {
-    PASSED.0.iter().any(|start| line.starts_with(start.as_bytes()))
-        || PASSED.1.iter().any(|end| line.ends_with(end.as_bytes()))
-        || line.ends_with(b"%]") && memchr::memmem::find(line, b" PASSED ").is_some()
+/// Whether the line only names a test that failed.
+pub fn names_failed_test(line: &[u8]) -> bool {
+    let starts_with = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start.as_bytes()));
+    starts_with(&["not ok ", "--- FAIL"]) || starts_with(&["✗", "✘", "✕", "✖", "×"]) && line.ends_with(b"s)")
 }
 
-fn judge(rule: Rule, line: &[u8], found: Range<usize>) -> Option<Severity> {
+/// If the line reports a test that passed, a number for the way in which it does.
+pub fn pass_mark(line: &[u8]) -> Option<usize> {
+    // A percentage or a duration may follow the word.
+    let last_word = line.iter().rposition(u8::is_ascii_uppercase).map_or(line, |last| &line[..=last]);
+    let is_short_rest = line.len() - last_word.len() < 80 && !line[last_word.len()..].contains(&b',');
+    let starts = PASS_STARTS.iter().map(|start| line.starts_with(start.as_bytes()));
+    let ends = PASS_ENDS
+        .iter()
+        .map(|end| line.ends_with(end.as_bytes()) || is_short_rest && last_word.ends_with(end.as_bytes()));
+    starts.chain(ends).position(|is_there| is_there)
+}
+
+fn judge(rule: Rule, line: &[u8], found: Range<usize>) -> Signs {
     let before = &line[..found.start];
     let ending = line[found.end..].iter().take(8).take_while(|byte| byte.is_ascii_alphabetic()).count();
     let (word, after) = line[found.start..].split_at(found.len() + ending);
-    let inflected =
+    let is_inflected =
         || ENDINGS.iter().any(|ending| ending.as_bytes().eq_ignore_ascii_case(&word[found.len()..]));
-    let whole = || inflected() && !joins_after(after) && !counts_nothing(before, after);
+    let is_whole = || is_inflected() && !joins_after(after);
+    let only = |sign: Sign, is_there: bool| Signs::NONE.with(sign, is_there);
     match rule {
-        Rule::Sign(severity) => (!counts_nothing(before, after)).then_some(severity),
-        Rule::HttpStatus => (ending == 0 && is_status(before, after)).then_some(Severity::Failure),
-        Rule::Word(severity) => {
+        Rule::Symbol(sign) => only(sign, !counts_nothing(before, after)),
+        Rule::Ideogram if counts_nothing(before, after) => Signs::NONE,
+        Rule::Ideogram => {
+            let is_label = [":", "：", "]", "】"].iter().any(|mark| after.starts_with(mark.as_bytes()));
+            only(if is_label { Sign::Error } else { Sign::Trouble }, true)
+        }
+        Rule::HttpStatus => only(Sign::Error, ending == 0 && words::is_status(before, after)),
+        Rule::Exit => {
+            exit_status(after).map_or(Signs::NONE, |sign| only(sign, is_whole() && !joins_before(before)))
+        }
+        Rule::Word(sign) => {
             let is_setting = matches!(after, [b'=', ..] | [b'"', b':', ..]);
-            (!joins_before(before) && !is_setting && whole()).then_some(severity)
+            let is_call = sign == Sign::Expectation && after.starts_with(b"(");
+            let is_there = !joins_before(before) && !is_setting && (is_call || is_whole());
+            only(sign, is_there && !counts_nothing(before, after))
+                .with(Sign::Tally, is_there && word[0] | 0x20 == b'p' && is_counted(before, word, after))
         }
-        Rule::Label if !whole() => None,
-        Rule::Label if joins_before(before) => {
+        Rule::Label(_) if !is_whole() => Signs::NONE,
+        Rule::Label(_) if joins_before(before) => {
             // The name of an exception, where it is thrown rather than mentioned.
-            let is_class = matches!(word, b"Error" | b"Exception") && before.last()?.is_ascii_alphabetic();
-            (is_class && matches!(after, [] | [b':', b' ', ..] | [b' ', b'[', ..]))
-                .then_some(Severity::Failure)
+            let is_class =
+                matches!(word, b"Error" | b"Exception") && before.last().is_some_and(u8::is_ascii_alphabetic);
+            // After a place, a bare name repeats the message that came before.
+            let is_bare =
+                after.is_empty() && !before.windows(3).any(|part| matches!(part, [b'0'..=b'9', b':', b' ']));
+            only(
+                Sign::Exception,
+                is_class && (is_bare || matches!(after, [b':'] | [b':' | b')', b' ', ..] | [b' ', b'[', ..])),
+            )
         }
-        Rule::Label if is_label(before, word, after) => Some(Severity::Failure),
-        Rule::Label => {
-            (word.len() > "crit".len() || word.eq_ignore_ascii_case(b"fail")).then_some(Severity::Trouble)
+        Rule::Label(sign) => {
+            let is_counted = is_counted(before, word, after);
+            // As make reports a status: `*** [target] Error 2`.
+            let is_status =
+                word == b"Error" && before.ends_with(b"] ") && matches!(after, [b' ', b'1'..=b'9', ..]);
+            let tally = only(Sign::Tally, is_counted);
+            if counts_nothing(before, after) {
+                tally
+            } else if is_status && after.len() <= 4 {
+                only(Sign::BadExit, true)
+            } else if is_counted || is_label(before, word, after) {
+                tally.with(sign, true)
+            } else {
+                only(Sign::Trouble, word.len() > "crit".len() || sign == Sign::Failed)
+            }
         }
     }
+}
+
+/// What the number in ` with code 1` or ` status: 0` says.
+fn exit_status(after: &[u8]) -> Option<Sign> {
+    let is_filler = |word: &&[u8]| {
+        let fillers: [&[u8]; 9] =
+            [b"", b"with", b"code", b"status", b"value", b"exit", b"a", b"non-zero", b"error"];
+        fillers.iter().any(|filler| filler.eq_ignore_ascii_case(word))
+    };
+    let mut words = after[..after.len().min(60)].split(|byte| b" :=().,".contains(byte));
+    let number = words.find(|word| !is_filler(word))?;
+    let is_last = words.next().is_none_or(|next| !next.first().is_some_and(u8::is_ascii_lowercase));
+    let is_status = is_last && number.len() <= 3 && number.iter().all(u8::is_ascii_digit);
+    is_status.then_some(if number == b"0" { Sign::GoodExit } else { Sign::BadExit })
+}
+
+/// `3 failed`, `2 tests failed`, `Failures: 3`, `fail 3`.
+fn is_counted(before: &[u8], word: &[u8], after: &[u8]) -> bool {
+    let is_number = |word: &[u8]| (1..7).contains(&word.len()) && word.iter().all(u8::is_ascii_digit);
+    let starts_with =
+        |stem: &[u8]| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem));
+    if !(starts_with(b"fail") || starts_with(b"err") || starts_with(b"pass")) {
+        return false;
+    }
+    let previous = previous_word(before);
+    let is_of_tests = previous.eq_ignore_ascii_case(b"test") || previous.eq_ignore_ascii_case(b"tests");
+    let count_before =
+        if is_of_tests { previous_word(&before[..before.len() - previous.len() - 1]) } else { previous };
+    let value = after.strip_prefix(b":").unwrap_or(after).strip_prefix(b" ").unwrap_or_default();
+    let count_after =
+        value[..value.len().min(12)].split(|byte| b",.;|]".contains(byte)).next().unwrap_or_default();
+    // A level that follows the milliseconds or a process id counts nothing, nor does `worker 3 failed to start`.
+    let is_level = !is_of_tests && word.iter().all(u8::is_ascii_uppercase) && !word.ends_with(b"S");
+    let goes_on = after.starts_with(b":") && !word.ends_with(b"s")
+        || after.starts_with(b" to ")
+        || after.starts_with(b" with");
+    is_number(count_before) && !is_level && !goes_on
+        || is_number(count_after.trim_ascii()) && !word.eq_ignore_ascii_case(b"error")
+}
+
+fn is_label(before: &[u8], word: &[u8], after: &[u8]) -> bool {
+    let opens_message = matches!(before, [] | [.., b':' | b']', b' ']);
+    word.iter().all(u8::is_ascii_uppercase)
+        || word.len() > "err".len() && matches!(after, [b':' | b'[' | b'!', ..] | [b' ', b':', ..])
+        || matches!(
+            (before, after),
+            ([.., b'['], [b']', ..]) | ([.., b'='], _) | ([.., b'"'], [b'"', b',' | b'}', ..])
+        )
+        || opens_message && !word[0].is_ascii_lowercase()
+        // A compiler's place or code: `a.ts(1,2): error TS2322`.
+        || word == b"error" && (opens_message || before.ends_with(b" - ") || before.ends_with(b"  "))
 }
 
 fn joins_before(before: &[u8]) -> bool {
@@ -188,32 +288,4 @@ fn previous_word(before: &[u8]) -> &[u8] {
         .take(12)
         .take_while(|&&byte| byte.is_ascii_alphanumeric() || b".:-".contains(&byte));
     &before[before.len() - length.count()..]
-}
-
-fn is_label(before: &[u8], word: &[u8], after: &[u8]) -> bool {
-    let count = previous_word(before);
-    word.iter().all(u8::is_ascii_uppercase)
-        || word.len() > "err".len() && matches!(after, [b':' | b'[' | b'!', ..])
-        || matches!(
-            (before, after),
-            ([.., b'['], [b']', ..]) | ([.., b'='], _) | ([.., b'"'], [b'"', b',' | b'}', ..])
-        )
-        || !count.is_empty() && count.iter().all(u8::is_ascii_digit)
-        || before.is_empty() && word[0].is_ascii_uppercase()
-}
-
-/// A number that follows a request or the word `status`, and not another status.
-fn is_status(before: &[u8], after: &[u8]) -> bool {
-    if after.first().is_some_and(|next| !b" \t\r,}\"".contains(next)) {
-        return false;
-    }
-    let lead = before.iter().rev().take(4).take_while(|byte| b" \t=:\"".contains(byte)).count();
-    let mut words =
-        before[before.len().saturating_sub(300)..before.len() - lead].rsplit(|byte| b" \t\"".contains(byte));
-    let (last, method) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    let is_method = matches!(method, b"GET" | b"POST" | b"PUT" | b"PATCH" | b"DELETE" | b"HEAD");
-    lead > 0
-        && (last.starts_with(b"HTTP")
-            || last.eq_ignore_ascii_case(b"status")
-            || is_method && before.ends_with(b" "))
 }

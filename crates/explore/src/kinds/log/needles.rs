@@ -3,27 +3,26 @@
 //! It looks only where a word can start, which makes it several times faster than an automaton.
 
 use std::cmp::Reverse;
-use std::ops::{ControlFlow, Range};
-
-use wide::u8x16;
+use std::ops::Range;
 
 use spill_json::block::{BLOCK, Block, is, padded, positions, within};
+use wide::u8x16;
 
 const SLOT_BITS: u32 = 13;
 
-pub struct Needles {
-    /// With their slots and their indexes, by slot and then the longest first.
-    sorted: Vec<(usize, &'static [u8], usize)>,
+pub struct Needles<T> {
+    /// With their slots and their meanings, by slot and then the longest first.
+    sorted: Vec<(usize, &'static [u8], T)>,
     /// For each slot, where its needles start in `sorted`. Counted from 1; 0 if it has none.
     first: Box<[u8; 1 << SLOT_BITS]>,
 }
 
-impl Needles {
+impl<T: Copy> Needles<T> {
     /// There are fewer than 255 `needles`, of three bytes or more.
-    pub fn new(needles: impl Iterator<Item = &'static str>) -> Self {
+    pub fn new(needles: impl Iterator<Item = (&'static str, T)>) -> Self {
         let entry =
-            |(index, needle): (usize, &'static str)| (slot(needle.as_bytes()), needle.as_bytes(), index);
-        let mut sorted: Vec<_> = needles.enumerate().map(entry).collect();
+            |(needle, meaning): (&'static str, T)| (slot(needle.as_bytes()), needle.as_bytes(), meaning);
+        let mut sorted: Vec<_> = needles.map(entry).collect();
         sorted.sort_by_key(|&(slot, needle, _)| (slot, Reverse(needle.len())));
         let mut first = Box::new([0; 1 << SLOT_BITS]);
         for (place, &(slot, ..)) in sorted.iter().enumerate().rev() {
@@ -32,43 +31,36 @@ impl Needles {
         Self { sorted, first }
     }
 
-    /// Gives `visit` the index and the span of each needle within `span`, until it breaks. Needles are found at the
-    /// start of a word, at a capital `E` as in `TypeError`, and at any character that is not ASCII.
+    /// Gives `visit` the meaning and the span of each needle in `text`. Needles are found at the start of a word,
+    /// at a capital `E` as in `TypeError`, and at any character that is not ASCII.
     #[inline(always)]
-    pub fn find(
-        &self,
-        text: &[u8],
-        span: Range<usize>,
-        mut visit: impl FnMut(usize, Range<usize>) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
+    pub fn find(&self, text: &[u8], mut visit: impl FnMut(T, Range<usize>)) {
         let mut after_word = 0;
-        for at in span.clone().step_by(BLOCK) {
+        for at in (0..text.len()).step_by(BLOCK) {
             let block = Block::at(text, at);
             let word =
                 block.mask(|lane| within(lane | u8x16::splat(0x20), b'a', b'z') | within(lane, b'0', b'9'));
             let starts = word & !(word << 1 | after_word)
                 | block.mask(|lane| is(lane, b'E') | within(lane, 0xc0, 0xff));
             after_word = word >> 63;
-            for offset in positions(starts & u64::MAX >> BLOCK.saturating_sub(span.end - at)) {
-                if let Some((needle, found)) = self.at(text, at + offset..span.end) {
-                    visit(needle, found)?;
+            for start in positions(starts).map(|offset| at + offset) {
+                if let Some((meaning, length)) = self.longest(&text[start..]) {
+                    visit(meaning, start..start + length);
                 }
             }
         }
-        ControlFlow::Continue(())
     }
 
-    /// The longest needle that `span` starts with.
+    /// The meaning and the length of the longest needle that `text` starts with.
     #[inline(always)]
-    pub fn at(&self, text: &[u8], span: Range<usize>) -> Option<(usize, Range<usize>)> {
-        let slot = slot(&text[span.start..]);
+    fn longest(&self, text: &[u8]) -> Option<(T, usize)> {
+        let slot = slot(text);
         let candidates = &self.sorted[self.first[slot].checked_sub(1)?.into()..];
-        let is_there = |needle: &[u8]| {
-            text[span.clone()].get(..needle.len()).is_some_and(|start| start.eq_ignore_ascii_case(needle))
-        };
+        let is_there =
+            |needle: &[u8]| text.get(..needle.len()).is_some_and(|start| start.eq_ignore_ascii_case(needle));
         let mut candidates = candidates.iter().take_while(|candidate| candidate.0 == slot);
-        let &(_, needle, index) = candidates.find(|candidate| is_there(candidate.1))?;
-        Some((index, span.start..span.start + needle.len()))
+        let &(_, needle, meaning) = candidates.find(|candidate| is_there(candidate.1))?;
+        Some((meaning, needle.len()))
     }
 }
 
