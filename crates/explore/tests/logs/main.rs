@@ -1,5 +1,6 @@
 //! The `log` kind, and the `diff` operation.
 
+mod diffs;
 mod failures;
 mod patterns;
 #[allow(dead_code, reason = "each suite uses a part of it")]
