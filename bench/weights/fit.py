@@ -113,8 +113,8 @@ def as_rust(weights: Array, signs: list[str], measures: list[str]) -> str:
     of_measures = [f"    {number(w)}, // {n}" for n, w in zip(measures, weights[rows.size :], strict=True)]
     return "\n".join(
         [
-            "//! Written by `bench/weights/fit.py`, from the labels of LogChunks (Brandt, Panichella, Zaidman and",
-            "//! Beller, MSR 2020; CC BY 4.0).",
+            "//! Written by `bench/weights/fit.py`, from the labels of LogChunks",
+            "//! (Brandt, Panichella, Zaidman and Beller, MSR 2020; CC BY 4.0).",
             "",
             "use super::score::{MEASURES, NEIGHBOURHOODS};",
             "use super::signs::Sign;",

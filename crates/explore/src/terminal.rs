@@ -28,12 +28,22 @@ pub fn sequence_len(rest: &[u8]) -> usize {
 ///
 /// One that moves to the first column becomes the carriage return that it amounts to.
 pub fn strip<'a>(line: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    strip_and_visit(line, scratch, |_| {})
+}
+
+/// The same, and gives `visit` each sequence without its [`ESC`].
+pub fn strip_and_visit<'a>(
+    line: &'a [u8],
+    scratch: &'a mut Vec<u8>,
+    mut visit: impl FnMut(&[u8]),
+) -> &'a [u8] {
     scratch.clear();
     let mut rest = line;
     while let Some(at) = memchr::memchr(ESC, rest) {
         scratch.extend_from_slice(&rest[..at]);
         let sequence;
         (sequence, rest) = rest[at + 1..].split_at(sequence_len(&rest[at + 1..]));
+        visit(sequence);
         if matches!(sequence, b"[G" | b"[0G" | b"[1G") {
             scratch.push(b'\r');
         }
@@ -59,13 +69,10 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// Whether some of `line` is set in red, or on red.
-pub fn has_red(line: &[u8]) -> bool {
-    memchr::memchr_iter(ESC, line).any(|at| {
-        let rest = &line[at + 1..];
-        let [b'[', codes @ .., b'm'] = &rest[..sequence_len(rest)] else { return false };
-        // After 38 and 48 come the numbers of a palette, which mean something else.
-        let mut codes = codes.split(|&byte| byte == b';').take_while(|code| !matches!(*code, b"38" | b"48"));
-        codes.any(|code| matches!(code, b"31" | b"91" | b"41" | b"101"))
-    })
+/// Whether the sequence that follows an [`ESC`] sets text in red, or on red.
+pub fn is_red(sequence: &[u8]) -> bool {
+    let [b'[', codes @ .., b'm'] = sequence else { return false };
+    // After 38 and 48 come the numbers of a palette, which mean something else.
+    let mut codes = codes.split(|&byte| byte == b';').take_while(|code| !matches!(*code, b"38" | b"48"));
+    codes.any(|code| matches!(code, b"31" | b"91" | b"41" | b"101"))
 }

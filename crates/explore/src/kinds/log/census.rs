@@ -144,9 +144,16 @@ impl Part {
                 [b'\r', b'\n', ..] => part.count(key, &rest[..length], Signs::NONE) + 2,
                 _ => {
                     let stored = &rest[..line_end(rest, length)];
-                    let colour = Signs::NONE.with(Sign::Red, terminal::has_red(stored));
-                    let line = shown::visible(stored, &mut scratch);
-                    part.count(wording_key(line).0 ^ u64::from(colour.has(Sign::Red)), line, colour);
+                    let mut is_red = false;
+                    let plain = terminal::strip_and_visit(stored, &mut scratch, |code| {
+                        is_red |= terminal::is_red(code)
+                    });
+                    let line = shown::last_state(plain);
+                    part.count(
+                        wording_key(line).0 ^ u64::from(is_red),
+                        line,
+                        Signs::NONE.with(Sign::Red, is_red),
+                    );
                     stored.len() + 1
                 }
             };
@@ -219,7 +226,7 @@ impl Part {
 #[inline(always)]
 fn wording_key(text: &[u8]) -> (u64, usize) {
     // Indentation, and the signs of a diff, tell lines apart too.
-    let lead = text.first().filter(|byte| byte.is_ascii_punctuation() || b" \t".contains(byte));
+    let lead = text.first().filter(|byte| byte.is_ascii_punctuation() || matches!(byte, b' ' | b'\t'));
     let mut key = lead.map_or(0, |&byte| u64::from(byte));
     let length = words::split(text, 0, |word| {
         let is_zero = word.head == u64::from(b'0');

@@ -77,7 +77,7 @@ const PASS_STARTS: &[&str] = &[
     "XFAIL ",
     "--- SKIP",
 ];
-const PASS_ENDS: &[&str] = &[".. ok", " PASSED", " SKIPPED", " XFAIL"];
+const PASS_WORDS: &[&str] = &[" PASSED", " SKIPPED", " XFAIL"];
 const FAILURES: Signs = Signs::of(&[Sign::Error, Sign::Failed, Sign::Exception]);
 
 static NEEDLES: LazyLock<Needles<Rule>> = LazyLock::new(|| {
@@ -118,20 +118,26 @@ pub fn find(line: &[u8]) -> Markers {
 
 /// Whether the line only names a test that failed.
 pub fn names_failed_test(line: &[u8]) -> bool {
-    let starts_with = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start.as_bytes()));
-    starts_with(&["not ok ", "--- FAIL"]) || starts_with(&["✗", "✘", "✕", "✖", "×"]) && line.ends_with(b"s)")
+    let is_crossed = || ["✗", "✘", "✕", "✖", "×"].iter().any(|cross| line.starts_with(cross.as_bytes()));
+    line.starts_with(b"not ok ") || line.starts_with(b"--- FAIL") || line.ends_with(b"s)") && is_crossed()
 }
 
 /// If the line reports a test that passed, a number for the way in which it does.
 pub fn pass_mark(line: &[u8]) -> Option<usize> {
-    // A percentage or a duration may follow the word.
-    let last_word = line.iter().rposition(u8::is_ascii_uppercase).map_or(line, |last| &line[..=last]);
-    let is_short_rest = line.len() - last_word.len() < 80 && !line[last_word.len()..].contains(&b',');
-    let starts = PASS_STARTS.iter().map(|start| line.starts_with(start.as_bytes()));
-    let ends = PASS_ENDS
+    const NEAR_END: usize = 80;
+    let first = *line.first()?;
+    let by_start = PASS_STARTS
         .iter()
-        .map(|end| line.ends_with(end.as_bytes()) || is_short_rest && last_word.ends_with(end.as_bytes()));
-    starts.chain(ends).position(|is_there| is_there)
+        .position(|start| start.as_bytes()[0] == first && line.starts_with(start.as_bytes()));
+    // A percentage or a duration may follow the word.
+    let last_capital =
+        line.iter().rev().take(NEAR_END).take_while(|byte| **byte != b',').position(u8::is_ascii_uppercase);
+    let by_word = || {
+        let until_word = &line[..line.len() - last_capital?];
+        PASS_WORDS.iter().position(|word| until_word.ends_with(word.as_bytes()))
+    };
+    let by_end = || line.ends_with(b".. ok").then_some(PASS_WORDS.len()).or_else(by_word);
+    by_start.or_else(|| by_end().map(|mark| PASS_STARTS.len() + mark))
 }
 
 fn judge(rule: Rule, line: &[u8], found: Range<usize>) -> Signs {

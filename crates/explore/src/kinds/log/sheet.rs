@@ -109,8 +109,17 @@ impl Step<'_, '_> {
 
     /// At most so many lines, each unlike all that are shown.
     pub fn with_unlike(mut self, lines: impl Iterator<Item = usize>, most: usize) {
-        let outcomes = lines.filter_map(|line| (!self.sheet.has_like(line)).then(|| self.add(line)));
-        outcomes.take(most).filter(|&fits| !fits).take(MAX_MISSES).for_each(drop);
+        let mut tried = 0;
+        let mut misses = 0;
+        for line in lines {
+            if tried == most || misses == MAX_MISSES {
+                return;
+            }
+            if !self.sheet.has_like(line) {
+                tried += 1;
+                misses += usize::from(!self.add(line));
+            }
+        }
     }
 
     /// Grows both ends in turn, to at most so many lines. An end stops at the first line that does not fit.

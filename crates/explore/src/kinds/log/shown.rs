@@ -10,9 +10,14 @@ use crate::terminal;
 /// A longer run of spaces or of one punctuation mark is cut to this.
 const MAX_RUN: usize = 4;
 
-/// The line as a terminal would leave it. Of one that was redrawn, that is the last state, or one with a failure.
+/// The line as a terminal would leave it.
 pub fn visible<'a>(stored: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-    let line = terminal::strip(stored, scratch).trim_ascii_end();
+    last_state(terminal::strip(stored, scratch))
+}
+
+/// Of a line that was redrawn, the last state, or else one with a failure.
+pub fn last_state(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii_end();
     let Some(last_return) = memchr::memrchr(b'\r', line) else { return line };
     let markers = marker::find(&line[..last_return]);
     match markers.worst {
@@ -57,7 +62,8 @@ pub fn fitted(line: &[u8], most: usize) -> String {
 fn squeezed(line: &[u8]) -> Vec<u8> {
     let mut squeezed = Vec::with_capacity(line.len());
     for run in line.chunk_by(|one, next| one == next) {
-        let is_layout = b" \t=-_*#~.^".contains(&run[0]);
+        let is_layout =
+            matches!(run[0], b' ' | b'\t' | b'=' | b'-' | b'_' | b'*' | b'#' | b'~' | b'.' | b'^');
         squeezed.extend_from_slice(if is_layout { &run[..run.len().min(MAX_RUN)] } else { run });
     }
     squeezed

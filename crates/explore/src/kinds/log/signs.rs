@@ -117,60 +117,64 @@ pub struct Reading {
 pub fn read(line: &[u8]) -> Reading {
     let (stamp, message) = line.split_at(stamp_len(line));
     let message = message.trim_ascii_end();
-    let is_timed =
-        has_clock(&message[..message.len().min(32)]) || !matches!(stamp, [] | [.., b'Z' | b']', _]);
     let indented = &message[tag_len(message)..];
     let body = indented.trim_ascii_start();
     let indent = u8::try_from(indented.len() - body.len()).unwrap_or(u8::MAX);
+    // A character that starts with 0xe2 is an arrow, a rule or the like. Letters start with any other byte from 0xc3.
+    if !body.iter().any(|&byte| byte.is_ascii_alphanumeric() || byte >= 0xc3 && byte != 0xe2) {
+        return Reading { signs: Signs::of(&[Sign::Blank]), indent, test_mark: None };
+    }
     let pass_mark = marker::pass_mark(body);
-    let words = if pass_mark.is_some() { Signs::of(&[Sign::Success]) } else { marker::find(message).signs };
+    let of_words =
+        if pass_mark.is_some() { Signs::of(&[Sign::Success]) } else { marker::find(message).signs };
+    let is_timed =
+        has_clock(&message[..message.len().min(32)]) || !matches!(stamp, [] | [.., b'Z' | b']', _]);
+    // Steps of all sorts end in `... ok`, and they are different messages.
+    let is_step = body.ends_with(b".. ok") && !body.starts_with(b"test");
+    Reading {
+        signs: (of_words | of_layout(body, indent > 0)).with(Sign::Timed, is_timed),
+        indent,
+        test_mark: pass_mark
+            .filter(|_| !is_step)
+            .or_else(|| marker::names_failed_test(body).then_some(usize::MAX)),
+    }
+}
 
-    let digits = body.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let first_word = body.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
-    let is_banner = matches!(body, [a, b, c, ..] if a == b && b == c && b"=_-*#".contains(a));
+fn of_layout(body: &[u8], is_indented: bool) -> Signs {
+    let (number, rest) = body.split_at(body.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let first_word = &body[..body.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
+    let is_banner = matches!(body, [a @ (b'=' | b'_' | b'-' | b'*' | b'#'), b, c, ..] if a == b && b == c);
+    let is_numbered = (1..4).contains(&number.len()) && matches!(rest, [b')', ..] | [b'.', b' ', ..]);
     let has_place = has_place(body);
-    let is_counted_frame = indent > 0 && digits > 0 && body[digits..].starts_with(b": ");
     let is_frame = body.starts_with(b"at ")
-        || is_counted_frame
-        || has_place && (body.starts_with(b"File ") || body.starts_with(b"from "));
-    let signs = words
+        || is_indented && !number.is_empty() && rest.starts_with(b": ")
+        || has_place && matches!(first_word, b"File" | b"from");
+    let is_progress =
+        first_word.len() > 4 && first_word.ends_with(b"ing") && !first_word.ends_with(b"arning");
+    Signs::NONE
         .with(Sign::Place, has_place)
         .with(Sign::Frame, is_frame)
-        .with(
-            Sign::Numbered,
-            (1..4).contains(&digits) && matches!(body[digits..], [b')', ..] | [b'.', b' ', ..]),
-        )
+        .with(Sign::Numbered, is_numbered)
         .with(Sign::Change, matches!(body, [b'+' | b'-', ..]) && !is_banner)
         .with(Sign::Command, body.starts_with(b"$ "))
         .with(Sign::Banner, is_banner)
-        .with(
-            Sign::Progress,
-            first_word > 4 && body[..first_word].ends_with(b"ing") && !words.has(Sign::Warning),
-        )
-        .with(Sign::Announcing, matches!(body, [.., b':'] | [.., b':', b' ', b'|', b'-']))
-        .with(Sign::Timed, is_timed)
-        .with(Sign::Indented, indent > 0)
-        .with(Sign::Unspaced, !body.contains(&b' '))
-        .with(Sign::Long, body.len() > LONG_LINE);
-    let is_blank =
-        !body.iter().any(|byte| byte.is_ascii_alphanumeric() || *byte > 0xe2 || (0xc3..0xe2).contains(byte));
-    // Steps of all sorts end in `... ok`, and they are different messages.
-    let is_step = body.ends_with(b".. ok") && !body.starts_with(b"test");
-    let test_mark =
-        pass_mark.filter(|_| !is_step).or_else(|| marker::names_failed_test(body).then_some(usize::MAX));
-    Reading { signs: if is_blank { Signs::of(&[Sign::Blank]) } else { signs }, indent, test_mark }
+        .with(Sign::Progress, is_progress)
+        .with(Sign::Announcing, body.ends_with(b":") || body.ends_with(b": |-"))
+        .with(Sign::Indented, is_indented)
+        .with(Sign::Unspaced, memchr::memchr(b' ', body).is_none())
+        .with(Sign::Long, body.len() > LONG_LINE)
 }
 
 /// The length of the time that a CI service or a logger put before the line, with one space after it.
 pub fn stamp_len(line: &[u8]) -> usize {
-    let is_of_time = |byte: &u8| byte.is_ascii_digit() || b"-:.,/+TZ[]".contains(byte);
+    let is_of_time = |byte: &u8| matches!(byte, b'+'..=b':' | b'T' | b'Z' | b'[' | b']');
     let mut length = 0;
     // The date may be a field of its own.
     for _ in 0..2 {
         let field =
             &line[length..][..line[length..].iter().take(40).take_while(|byte| is_of_time(byte)).count()];
         length += field.len();
-        if field.len() < 8 || line.get(length).is_some_and(|next| !b" \t".contains(next)) {
+        if field.len() < 8 || line.get(length).is_some_and(|next| !next.is_ascii_whitespace()) {
             break;
         }
         length = line.len().min(length + 1);

@@ -137,11 +137,13 @@ fn role(line: &[u8], word: Word, expected: Option<Role>) -> Role {
     let is_enclosed =
         matches!((before, after), ([.., b'"' | b'[' | b'(' | b'<'], [b'"' | b']' | b')' | b'>', ..]));
     let is_class = stem.ends_with(b"Error") || stem.ends_with(b"Exception");
+    // The name of an error, such as `ERR_TIMED_OUT`.
+    let is_constant = word.head as u8 == b'E' && !stem.iter().any(u8::is_ascii_lowercase);
     let is_qualified =
         matches!(after, [b':', b'a'..=b'z', ..]) || matches!(before, [.., b'a'..=b'z' | b'0'..=b'9', b':']);
-    let is_identifier = is_qualified || stem.iter().any(|byte| matches!(byte, b'_' | b'.' | b'\\'));
+    let is_identifier = is_qualified || word.is_compound;
     let is_inflected = stem.len() > 4 && (stem.ends_with(b"ed") || stem.ends_with(b"ing"));
-    if is_class || is_key || expected == Some(Role::Verb) || is_inflected && !is_identifier {
+    if is_class || is_constant || is_key || expected == Some(Role::Verb) || is_inflected && !is_identifier {
         Role::Verb
     } else if is_identifier || is_enclosed || before.ends_with(b"=") {
         Role::Named

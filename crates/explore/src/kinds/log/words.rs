@@ -18,6 +18,8 @@ pub struct Word {
     pub len: usize,
     /// It has a digit, or is a path, an address or a name with `::`.
     pub is_value: bool,
+    /// It has a dot, an underscore or a backslash before its last byte.
+    pub is_compound: bool,
     /// Its first eight bytes, the first of them lowest, filled up with zeros.
     pub head: u64,
     pub hash: u64,
@@ -41,7 +43,7 @@ pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
         let block = Block::at(window, 0);
         let stops = block.mask(|lane| is(lane, b'\n') | is(lane, b'\r') | is(lane, ESC));
         let length = (stops.trailing_zeros() as usize).min(rest.len());
-        let Masks { mut letters, telling, script_changes } = Masks::of(block, is_mid_word);
+        let Masks { mut letters, telling, joints, script_changes } = Masks::of(block, is_mid_word);
         // A word that reaches the edge of the block is left for the next one, unless it fills this one.
         let step = if length < BLOCK { length } else { BLOCK - letters.leading_ones() as usize % BLOCK };
         letters &= u64::MAX.unbounded_shr((BLOCK - step) as u32);
@@ -52,8 +54,9 @@ pub fn split(text: &[u8], start: usize, mut visit: impl FnMut(Word)) -> usize {
             let first = firsts.trailing_zeros() as usize;
             let len = lasts.trailing_zeros() as usize + 1 - first;
             let is_value = ((telling >> first).trailing_zeros() as usize) < len;
+            let is_compound = ((joints >> first).trailing_zeros() as usize) < len - 1;
             let (head, tail) = ends(window, first, len);
-            visit(Word { start: at + first, len, is_value, head, hash: mix(head, tail) });
+            visit(Word { start: at + first, len, is_value, is_compound, head, hash: mix(head, tail) });
             firsts &= firsts - 1;
             lasts &= lasts.wrapping_sub(1);
         }
@@ -70,6 +73,8 @@ struct Masks {
     letters: u64,
     /// The bytes that make their word a value.
     telling: u64,
+    /// The bytes that join the parts of an identifier.
+    joints: u64,
     /// Chinese and Japanese have no spaces, so a word also starts where they start or end.
     script_changes: u64,
 }
@@ -96,7 +101,9 @@ impl Masks {
             letters &= !wide_punctuation;
             script_changes = unspaced ^ unspaced << 1;
         }
-        Self { letters, telling: digits | slashes | double_colons, script_changes }
+        let dots = block.mask(|lane| is(lane, b'.'));
+        let joints = block.mask(|lane| is(lane, b'_') | is(lane, b'\\')) | dots & !(dots >> 1);
+        Self { letters, telling: digits | slashes | double_colons, joints, script_changes }
     }
 }
 
@@ -135,8 +142,13 @@ pub fn is_notable_status(line: &[u8], word: Word) -> bool {
 
 /// Whether a number between these two follows a request or the word `status`.
 pub fn is_status(before: &[u8], after: &[u8]) -> bool {
-    let lead = before.iter().rev().take(4).take_while(|byte| b" \t=:\"".contains(byte)).count();
-    if lead == 0 || after.first().is_some_and(|next| !b" \t\r\n,}\"".contains(next)) {
+    let lead = before
+        .iter()
+        .rev()
+        .take(4)
+        .take_while(|byte| matches!(byte, b' ' | b'\t' | b'=' | b':' | b'"'))
+        .count();
+    if lead == 0 || after.first().is_some_and(|next| !matches!(next, 0..=b'"' | b',' | b'}')) {
         return false;
     }
     let nearby = &before[before.len().saturating_sub(300)..before.len() - lead];
