@@ -7,6 +7,7 @@ use std::borrow::Cow;
 pub use json::{children, close, decimal, integer, string};
 use spill_json::lossy;
 
+use super::sample::reports_failure;
 use crate::budget::{boundary, clip, cost, quote};
 use crate::outline::{lines, one_line};
 use crate::views::{Call, Data, Misfit, Note, Preview, Text, Views};
@@ -117,7 +118,9 @@ impl Converter {
             let shape = shape::preview(json, part, budget.saturating_sub(cost(&opening)));
             Preview { text: opening + &shape.text, ..shape }
         };
-        let Some(part) = self.part(&views.text) else {
+        // A run that printed data and then failed is a log, and only reading all of it shows that.
+        let end = &views.text[views.text.len().saturating_sub(SAMPLE_BYTES)..];
+        let Some(part) = self.part(&views.text).filter(|_| !reports_failure(end)) else {
             let data = views.own_data().ok_or_else(|| Misfit::Syntax("it has no data".into()))?;
             return data.map(|data| describe(&data.json, &data.notes, None)).map_err(Misfit::clone);
         };

@@ -10,6 +10,7 @@ use page::Page;
 use serde_json::json;
 
 use super::convert::{self, Converter, fit};
+use super::sample::reports_failure;
 use super::{Kind, Outliner, document, xml};
 use crate::budget::cost;
 use crate::outline::label;
@@ -27,8 +28,8 @@ const COMMON_TAGS: &str = "a article aside b blockquote body br button code dd d
     h6 head header hr i img input label li link main meta nav ol option p path pre script section select small span \
     strong style sub sup svg table tbody td th thead title tr u ul";
 const CONVINCING_TAGS: usize = 6;
-/// How much of the end of a fragment is looked at.
-const END_BYTES: usize = 400;
+/// This much of the end is searched for what a failed run printed after the page.
+const END_BYTES: usize = 64 << 10;
 
 fn tell(text: &Text) -> bool {
     let Some(source) = HTML.sample(text) else { return false };
@@ -41,18 +42,21 @@ fn tell(text: &Text) -> bool {
     }
     let is_page =
         ["<!doctype html", "<html", "<head>", "<body"].iter().any(|opening| start.starts_with(opening));
-    is_page && !head.contains("<?php") || is_fragment(&head, text)
+    let end = &text[text.len().saturating_sub(END_BYTES)..];
+    let after_page = memchr::memmem::rfind(end, b"</html>").map_or(&[][..], |at| &end[at..]);
+    let is_html = is_page && !head.contains("<?php")
+        || is_fragment(&head) && (text.partial || end.trim_ascii().ends_with(b">"));
+    is_html && !reports_failure(after_page)
 }
 
 /// Markdown and templates can open with HTML too, but go on otherwise.
-fn is_fragment(head: &str, text: &Text) -> bool {
+fn is_fragment(head: &str) -> bool {
     let names = head.split('<').skip(1).filter(|tag| tag.starts_with(char::is_alphabetic));
     let names: Vec<_> = names.filter_map(|tag| tag.split([' ', '>', '/', '\n', '\r', '\t']).next()).collect();
     let is_common = |name: &&&str| COMMON_TAGS.split_whitespace().any(|common| common == **name);
     let is_not_xml = |name: &&str| ["div", "p", "span", "li", "td", "br", "h1", "h2"].contains(name);
     names.len() >= CONVINCING_TAGS
         && !["<?", "\n## ", "\n```", "{%", "={"].iter().any(|sign| head.contains(sign))
-        && (text.partial || text[text.len().saturating_sub(END_BYTES)..].contains(&b'>'))
         && names.iter().any(is_not_xml)
         && 5 * names.iter().filter(is_common).count() >= 4 * names.len()
 }

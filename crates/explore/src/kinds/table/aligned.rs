@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::header::words;
+
 /// A longer line is no header of aligned columns.
 const MAX_HEADER: usize = 2000;
 
@@ -94,7 +96,7 @@ impl Grid {
 
     /// Whether the cells stand under their names. If not they are parted at spaces, or else are one cell.
     pub fn split<'a>(&self, line: &'a [u8], cells: &mut Vec<&'a [u8]>) -> bool {
-        let fits = if line.is_ascii() {
+        let fit = if line.is_ascii() {
             cut(line, self.cuts.iter().copied(), cells)
         } else {
             let starts: Vec<_> = character_starts(line).collect();
@@ -102,14 +104,24 @@ impl Grid {
         };
         let width = self.cuts.len() + 1;
         let most_words = if self.only_last_has_spaces { width } else { usize::MAX };
-        let mut parts_evenly = |gap: &[u8], most: usize| {
+        let parts_evenly = |gap: &[u8], most: usize, cells: &mut Vec<&'a [u8]>| {
             part(line, gap, most, cells);
             cells.len() == width
         };
-        if !fits && !parts_evenly(b"  ", usize::MAX) && !parts_evenly(b" ", most_words) {
-            *cells = vec![line];
+        match fit {
+            Fit::Clear => true,
+            Fit::Tight if words(line) <= width => true,
+            Fit::Tight | Fit::None => {
+                let under_names = std::mem::take(cells);
+                if parts_evenly(b"  ", usize::MAX, cells)
+                    || fit == Fit::None && parts_evenly(b" ", most_words, cells)
+                {
+                    return false;
+                }
+                *cells = if fit == Fit::Tight { under_names } else { vec![line] };
+                fit == Fit::Tight
+            }
         }
-        fits
     }
 }
 
@@ -117,18 +129,30 @@ fn character_starts(line: &[u8]) -> impl Iterator<Item = usize> {
     (0..line.len()).filter(|&at| line[at] & 0xc0 != 0x80)
 }
 
-/// Fails if a cut goes through a word.
-fn cut<'a>(line: &'a [u8], cuts: impl Iterator<Item = usize>, cells: &mut Vec<&'a [u8]>) -> bool {
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    Clear,
+    /// A cut is on a single space, which may be one inside a cell that overflows.
+    Tight,
+    /// A cut goes through a word.
+    None,
+}
+
+fn cut<'a>(line: &'a [u8], cuts: impl Iterator<Item = usize>, cells: &mut Vec<&'a [u8]>) -> Fit {
+    let mut fit = Fit::Clear;
     let mut start = 0;
     for cut in cuts.map(|cut| cut.min(line.len())) {
         if line.get(cut).is_some_and(|&byte| byte != b' ') {
-            return false;
+            return Fit::None;
+        }
+        if matches!(line.get(cut.saturating_sub(1)..cut + 2), Some([b'!'..=0xff, _, b'!'..=0xff])) {
+            fit = Fit::Tight;
         }
         cells.push(line[start..cut].trim_ascii());
         start = cut;
     }
     cells.push(line[start..].trim_ascii());
-    true
+    fit
 }
 
 /// Parts `line` at each `gap`, into at most `most` cells.

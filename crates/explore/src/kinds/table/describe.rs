@@ -41,7 +41,11 @@ impl<'a> Summary<'a> {
                     } else {
                         String::new()
                     };
-                    rows.push(format!("{} [{name}: {}{others}]", show_row(cells.place), value(cells.first)));
+                    rows.push(format!(
+                        "{} [{name}: {}{others}]",
+                        show_row(cells.place),
+                        self.value(cells.first)
+                    ));
                 }
             }
             fit(title, rows, budget)
@@ -118,24 +122,45 @@ impl<'a> Summary<'a> {
         if reading.is_numeric() {
             parts.push(span("number", column.range(reading.decimal_mark).unwrap_or_default()));
             if (2..=listed.min(MAX_CODES)).contains(&column.values.len()) && column.gap_words == 0 {
-                parts.push(commonest(column, listed));
+                parts.push(self.commonest(column, listed));
             }
         } else {
             filled += column.gap_words;
             match column.date_range {
-                Some(range) if column.dates == filled => parts.push(span("date", range.map(value))),
+                Some(range) if column.dates == filled => {
+                    parts.push(span("date", range.map(|date| self.value(date))))
+                }
                 _ if filled == 0 => return "empty".into(),
                 _ if is_nearly_numeric(column, reading) => parts.push(format!(
                     "text, not numeric for {} such as \"{}\"",
                     count(reading.odd.count, "cell"),
-                    value(reading.odd.first)
+                    self.value(reading.odd.first)
                 )),
                 _ if listed == 0 => parts.push("text".into()),
-                _ => parts.push(format!("text, {}", commonest(column, listed))),
+                _ => parts.push(format!("text, {}", self.commonest(column, listed))),
             }
         }
         parts.extend((filled < self.rows()).then(|| count(self.rows() - filled, "gap")));
         parts.join("; ")
+    }
+
+    fn commonest(&self, column: &Column, listed: usize) -> String {
+        let distinct = column.values.len();
+        let list = |most: usize, entry: &dyn Fn(&Cells) -> String| {
+            column.values.iter().take(most).map(entry).collect::<Vec<_>>().join(", ")
+        };
+        let examples = || list(listed.min(2), &|cells| self.value(cells.first));
+        let counted = |most| list(most, &|cells| format!("{} ({})", self.value(cells.first), cells.count));
+        match column.values.first() {
+            _ if column.overflowed => format!("over {MAX_VALUES} values, such as {}", examples()),
+            _ if distinct <= listed => counted(listed),
+            Some(first) if first.count == 1 => format!("all distinct, such as {}", examples()),
+            _ => format!("{distinct} values: {}, …", counted(listed.min(5))),
+        }
+    }
+
+    pub(super) fn value(&self, cell: &[u8]) -> String {
+        shown(&(self.unescape)(cell), VALUE_BYTES)
     }
 }
 
@@ -147,26 +172,7 @@ pub fn is_categorical(column: &Column) -> bool {
     !column.overflowed && column.values.len() <= MAX_CATEGORIES
 }
 
-pub fn value(cell: &[u8]) -> String {
-    shown(cell, VALUE_BYTES)
-}
-
 fn span(kind: &str, [least, greatest]: [String; 2]) -> String {
-    let [least, greatest] = [least, greatest].map(|end| value(end.as_bytes()));
+    let [least, greatest] = [least, greatest].map(|end| shown(end.as_bytes(), VALUE_BYTES));
     if least == greatest { format!("{kind} {least}") } else { format!("{kind} {least} to {greatest}") }
-}
-
-fn commonest(column: &Column, listed: usize) -> String {
-    let distinct = column.values.len();
-    let list = |most: usize, entry: fn(&Cells) -> String| {
-        column.values.iter().take(most).map(entry).collect::<Vec<_>>().join(", ")
-    };
-    let examples = || list(listed.min(2), |cells| value(cells.first));
-    let counted = |most| list(most, |cells| format!("{} ({})", value(cells.first), cells.count));
-    match column.values.first() {
-        _ if column.overflowed => format!("over {MAX_VALUES} values, such as {}", examples()),
-        _ if distinct <= listed => counted(listed),
-        Some(first) if first.count == 1 => format!("all distinct, such as {}", examples()),
-        _ => format!("{distinct} values: {}, …", counted(listed.min(5))),
-    }
 }

@@ -29,13 +29,18 @@ enum Class {
 
 /// How sure it is that `names` head `rows`.
 pub fn judge(names: &[&[u8]], rows: &[&[&[u8]]]) -> Evidence {
+    // A header may come again on each page. A line that comes all the time is no header.
+    let others: Vec<_> = rows.iter().filter(|row| **row != names).collect();
+    if 2 * others.len() <= rows.len() {
+        return Evidence::None;
+    }
     let mut has_typed_column = false;
     let mut has_words = false;
     for (index, &name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         if !may_be_name(name) {
             return Evidence::None;
         }
-        let cells = rows.iter().filter_map(|row| row.get(index).copied());
+        let cells = others.iter().filter_map(|row| row.get(index).copied());
         let cells: Vec<_> = cells.filter(|cell| !cell.is_empty() && !number::is_gap_word(cell)).collect();
         let share = |test: &dyn Fn(&[u8]) -> bool| {
             100 * cells.iter().filter(|cell| test(cell)).count() / cells.len().max(1)

@@ -53,7 +53,7 @@ impl<'a> Layout<'a> {
             *first = first.strip_prefix(b"# ").unwrap_or(first);
         }
         let mut names: Vec<_> =
-            cells.iter().map(|name| lossy(&syntax.unescape(name)).trim().to_owned()).collect();
+            cells.iter().map(|name| lossy(&syntax.unescaper()(name)).trim().to_owned()).collect();
         let renamed = header::make_distinct(&mut names);
         let rule = if matches!(syntax, Syntax::Piped) { line_at(text, header.end).len() } else { 0 };
         let body = header.end + rule..text.len();

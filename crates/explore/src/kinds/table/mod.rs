@@ -94,6 +94,7 @@ impl<'a> Table<'a> {
                 skipped.len()
             )));
         }
+        census.summary.unescape = layout.syntax.unescaper();
         let readings = census.summary.finish();
         Ok(Self { layout, census, readings })
     }
@@ -139,13 +140,10 @@ impl<'a> Table<'a> {
             return Call::new("read");
         }
         let summary = &self.census.summary;
-        let is_state = |(index, cells): &describe::Notable| {
-            describe::is_categorical(&summary.columns[*index])
-                && self.layout.syntax.unescape(cells.first) == cells.first
-        };
+        let is_state = |(index, _): &describe::Notable| describe::is_categorical(&summary.columns[*index]);
         let failed = summary.failures().into_iter().find(is_state).map(|(index, cells)| {
             let name = serde_json::Value::from(&*self.layout.names[index]);
-            let state = serde_json::Value::from(spill_json::lossy(cells.first));
+            let state = serde_json::Value::from(spill_json::lossy(&(summary.unescape)(cells.first)));
             format!(".[] | select(.{name} == {state})")
         });
         let is_usable = |program: &String| cost(program) < Call::MAX_BYTES / 2;
@@ -166,7 +164,7 @@ impl<'a> Table<'a> {
         let explained = nearly_numeric.take(NOTE_BYTES).map(|((name, _), Reading { odd, .. })| {
             format!(
                 "{name} has {} in line {}",
-                describe::value(odd.first),
+                census.summary.value(odd.first),
                 line_number(layout.text, odd.place)
             )
         });
@@ -192,6 +190,7 @@ impl<'a> Table<'a> {
         let Self { layout, readings, .. } = self;
         let key = |name: &String| format!("{}:", serde_json::Value::from(name.as_str()));
         let keys: Vec<_> = layout.names.iter().map(key).collect();
+        let unescape = layout.syntax.unescaper();
         let mut json = Vec::with_capacity(self.json_size());
         json.push(b'[');
         let mut cells = Vec::new();
@@ -207,9 +206,7 @@ impl<'a> Table<'a> {
                 json.extend_from_slice(key.as_bytes());
                 match cells.get(index).copied().unwrap_or_default() {
                     [] => json.extend_from_slice(b"null"),
-                    cell if !reading.is_numeric() => {
-                        convert::string(&layout.syntax.unescape(cell), &mut json)
-                    }
+                    cell if !reading.is_numeric() => convert::string(&unescape(cell), &mut json),
                     cell if !cell[cell.len() - 1].is_ascii_digit() => json.extend_from_slice(b"null"),
                     cell => number::write(cell, reading.decimal_mark, &mut json),
                 }
@@ -218,7 +215,7 @@ impl<'a> Table<'a> {
             if cells.len() > keys.len() {
                 json.extend_from_slice(br#""_extra":["#);
                 for cell in &cells[keys.len()..] {
-                    convert::string(&layout.syntax.unescape(cell), &mut json);
+                    convert::string(&unescape(cell), &mut json);
                     json.push(b',');
                 }
                 convert::close(b']', &mut json);

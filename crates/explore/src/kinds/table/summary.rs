@@ -2,10 +2,12 @@
 
 use super::column::{Column, Reading};
 use super::number::{self, Form};
+use super::syntax::Unescaper;
 
 pub struct Summary<'a> {
     pub(super) columns: Vec<Column<'a>>,
     rows: usize,
+    pub(super) unescape: Unescaper,
     /// The places of the first rows.
     pub(super) first_rows: Vec<usize>,
 }
@@ -14,7 +16,12 @@ const FIRST_ROWS: usize = 3;
 
 impl<'a> Summary<'a> {
     pub fn new(columns: usize) -> Self {
-        Self { columns: (0..columns).map(|_| Column::default()).collect(), rows: 0, first_rows: Vec::new() }
+        Self {
+            columns: (0..columns).map(|_| Column::default()).collect(),
+            rows: 0,
+            unescape: |cell| cell.into(),
+            first_rows: Vec::new(),
+        }
     }
 
     /// `place` is any number that rises from row to row. Missing cells count as empty, and extra ones not at all.

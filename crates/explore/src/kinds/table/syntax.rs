@@ -9,6 +9,8 @@ use spill_json::block::{BLOCK, Block, is, positions};
 
 use super::aligned::Grid;
 
+pub type Unescaper = fn(&[u8]) -> Cow<[u8]>;
+
 pub enum Syntax {
     /// CSV with this separator.
     Delimited(u8),
@@ -44,16 +46,12 @@ impl Syntax {
         Record { end: start + line().len(), unclosed: false, shifted }
     }
 
-    /// The text of a cell from [`Self::split`].
-    pub fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
-        match (self, cell) {
-            (Self::Delimited(_), [b'"', inner @ .., b'"'])
-                if closing_quote(cell, 0) == Some(cell.len() - 1) =>
-            {
-                without_escapes(inner, b"\"\"").into()
-            }
-            (Self::Piped, _) if cell.contains(&b'|') => without_escapes(cell, b"\\|").into(),
-            _ => cell.into(),
+    /// What gives the text of a cell from [`Self::split`].
+    pub fn unescaper(&self) -> Unescaper {
+        match self {
+            Self::Delimited(_) => without_quotes,
+            Self::Piped => without_backslashes,
+            Self::Aligned(_) => |cell| cell.into(),
         }
     }
 
@@ -136,7 +134,7 @@ fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
     }
 }
 
-/// The cell and where it ends. One with doubled quotes keeps its outer ones, for [`Syntax::unescape`].
+/// The cell and where it ends. One with doubled quotes keeps its outer ones, for [`without_quotes`].
 fn quoted(text: &[u8], open: usize, close: usize, separator: u8) -> Option<(&[u8], usize)> {
     let end = close + 1 + text[close + 1..].iter().take_while(|byte| matches!(byte, b' ' | b'\r')).count();
     let inner = &text[open + 1..close];
@@ -151,19 +149,33 @@ fn split_piped<'a>(line: &'a [u8], cells: &mut Vec<&'a [u8]>) {
         cells.push(inner[start..bar].trim_ascii());
         start = bar + 1;
     }
-    if start < inner.len() {
+    if start < inner.len() || inner.len() == line.len() {
         cells.push(inner[start..].trim_ascii());
     }
 }
 
-/// Drops the first byte of each `escape`.
-fn without_escapes(cell: &[u8], escape: &[u8; 2]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(cell.len());
+fn without_quotes(cell: &[u8]) -> Cow<'_, [u8]> {
+    match cell {
+        [b'"', inner @ .., b'"'] if closing_quote(cell, 0) == Some(cell.len() - 1) => {
+            without(inner, memchr::memchr_iter(b'"', inner).step_by(2))
+        }
+        _ => cell.into(),
+    }
+}
+
+/// Converters to Markdown escape these three.
+fn without_backslashes(cell: &[u8]) -> Cow<'_, [u8]> {
+    let is_escape = |&at: &usize| matches!(cell.get(at + 1), Some(b'|' | b'_' | b'*'));
+    without(cell, memchr::memchr_iter(b'\\', cell).filter(is_escape))
+}
+
+/// Drops the bytes at these positions.
+fn without(cell: &[u8], positions: impl Iterator<Item = usize>) -> Cow<'_, [u8]> {
+    let mut text = Vec::new();
     let mut copied = 0;
-    for at in memchr::memmem::find_iter(cell, escape) {
+    for at in positions {
         text.extend_from_slice(&cell[copied..at]);
         copied = at + 1;
     }
-    text.extend_from_slice(&cell[copied..]);
-    text
+    if copied == 0 { cell.into() } else { [&text, &cell[copied..]].concat().into() }
 }

@@ -37,11 +37,11 @@ fn tell(text: &Text) -> bool {
         let convincing = &first[..first.len().min(CONVINCING_STATEMENTS)];
         let finished = convincing.iter().rfind(|statement| statement.is_finished || !source.is_cut);
         let end = finished.map_or(0, |statement| statement.span.end);
-        let is_array = |statement: &Statement| {
-            source.text[statement.name.end..].trim_start_matches([' ', '=']).starts_with('[')
+        let is_container = |statement: &Statement| {
+            source.text[statement.name.end..].trim_start_matches([' ', '=']).starts_with(['[', '{'])
         };
         first.iter().any(|statement| statement.is_assignment)
-            && (end > 0 || first.iter().all(is_array))
+            && (end > 0 || first.iter().all(is_container))
             && 5 * first.iter().filter(|statement| statement.is_assignment || statement.is_header).count()
                 > 4 * first.len()
             && !matches!(parse(&source, end), Err(Misfit::Syntax(_)))

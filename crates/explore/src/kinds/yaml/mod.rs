@@ -28,7 +28,7 @@ const STATE_BYTES: usize = 24;
 fn opening(line: &[u8]) -> Option<usize> {
     let is_sentence =
         !line.windows(2).any(|pair| pair == b": ") && line.split(|&byte| byte == b' ').count() > 2;
-    (matches!(line[0], b'#' | b'-' | b'%' | b' ') || line.contains(&b':') && !is_sentence).then_some(0)
+    (!line[0].is_ascii_alphabetic() || line.contains(&b':') && !is_sentence).then_some(0)
 }
 
 fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {
