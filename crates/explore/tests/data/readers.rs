@@ -15,7 +15,9 @@ fn agrees(format: &str, kind: &str, module: &str) {
     if !python(&["-c", &format!("import tomllib, {module}")]).is_some_and(|run| run.status.success()) {
         let message = format!("NOT RUN: the {format} reader needs Python 3.11 with {module}");
         assert!(std::env::var_os("CI").is_none(), "{message}");
-        return writeln!(std::io::stderr(), "\n*** {message} ***").unwrap();
+        // The test harness would capture `eprintln!`.
+        let _ = writeln!(std::io::stderr(), "\n*** {message} ***");
+        return;
     }
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/readers.py");
     let run = python(&[script, format, SEED, &CASES.to_string()]).unwrap();

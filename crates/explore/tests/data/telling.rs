@@ -4,7 +4,9 @@ use crate::support::*;
 
 #[test]
 fn a_log_with_commas_colons_or_columns_stays_a_log() {
-    let forms: [fn(usize) -> String; 10] = [
+    let forms: [fn(usize) -> String; 12] = [
+        |n| format!("10:00:00 GET /items/{n} body: [{{\"id\":{n}}}]"),
+        |n| format!("INFO: {{id: {n}, a: 1, b: 2, c: 3, d: 4, e: 5, f: 6, g: 7, h: 8, i: 9, j: 0}}"),
         |n| format!("2027-01-02 10:00:{:02},123 INFO job {n} done", n % 60),
         |n| format!("2027-01-02T10:00:00Z,INFO,worker,{n}"),
         |n| format!("INFO | worker-{n} | started"),

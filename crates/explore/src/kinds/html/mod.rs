@@ -30,6 +30,7 @@ const COMMON_TAGS: &str = "a article aside b blockquote body br button code dd d
 const CONVINCING_TAGS: usize = 6;
 /// This much of the end is searched for what a failed run printed after the page.
 const END_BYTES: usize = 64 << 10;
+const UNCLOSED_END_BYTES: usize = 2 << 10;
 
 fn tell(text: &Text) -> bool {
     let Some(source) = HTML.sample(text) else { return false };
@@ -43,7 +44,11 @@ fn tell(text: &Text) -> bool {
     let is_page =
         ["<!doctype html", "<html", "<head>", "<body"].iter().any(|opening| start.starts_with(opening));
     let end = &text[text.len().saturating_sub(END_BYTES)..];
-    let after_page = memchr::memmem::rfind(end, b"</html>").map_or(&[][..], |at| &end[at..]);
+    let after_page = match memchr::memmem::rfind(end, b"</html>") {
+        Some(at) => &end[at + "</html>".len()..],
+        None if text.partial => &[],
+        None => &end[end.len().saturating_sub(UNCLOSED_END_BYTES)..],
+    };
     let is_html = is_page && !head.contains("<?php")
         || is_fragment(&head) && (text.partial || end.trim_ascii().ends_with(b">"));
     is_html && !reports_failure(after_page)

@@ -6,7 +6,7 @@ use super::number;
 
 /// The questions of a survey get this long.
 const MAX_NAME: usize = 300;
-const MAX_PLAIN_NAME: usize = 48;
+const MAX_PLAIN_NAME: usize = 64;
 const MAX_PLAIN_WORDS: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +37,7 @@ pub fn judge(names: &[&[u8]], rows: &[&[&[u8]]]) -> Evidence {
     let mut has_typed_column = false;
     let mut has_words = false;
     for (index, &name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+        let name = without_remark(name);
         if !may_be_name(name) {
             return Evidence::None;
         }
@@ -71,6 +72,7 @@ pub fn judge(names: &[&[u8]], rows: &[&[&[u8]]]) -> Evidence {
 
 /// Whether a cell is a short name, with nothing of a sentence or an expression about it.
 pub fn is_plain(name: &[u8]) -> bool {
+    let name = without_remark(name);
     name.len() <= MAX_PLAIN_NAME
         && words(name) <= MAX_PLAIN_WORDS
         && name.iter().all(|byte| !byte.is_ascii_punctuation() || b"_-./()[]#%$&?+:".contains(byte))
@@ -110,6 +112,12 @@ pub fn make_distinct(names: &mut [String]) -> Vec<String> {
         repeated.push(name.clone());
     }
     repeated
+}
+
+/// A name can be followed by a unit or an explanation, in brackets.
+fn without_remark(name: &[u8]) -> &[u8] {
+    let remark = name.windows(2).position(|pair| pair == b" (").filter(|_| name.ends_with(b")"));
+    &name[..remark.unwrap_or(name.len())]
 }
 
 fn may_be_name(name: &[u8]) -> bool {

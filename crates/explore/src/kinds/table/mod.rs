@@ -19,7 +19,6 @@ use census::Census;
 use column::Reading;
 use describe::count;
 use layout::{Layout, Line};
-#[allow(unused_imports, reason = "positional rows in JSON are summed up with it")]
 pub(crate) use summary::Summary;
 use syntax::line_at;
 
@@ -124,15 +123,25 @@ impl<'a> Table<'a> {
         heading
     }
 
-    /// Those that speak of a failure come first, from the last on, since that is where a cause is named.
+    /// Room goes first to those that speak of a failure, and to the last, since that is where a cause is named.
     fn skipped_lines(&self, budget: usize) -> String {
         let text = self.layout.text;
         let skipped = &self.census.skipped;
         let is_failure = |start: &&usize| is_alarming(line_at(text, **start));
         let failures = skipped.iter().rev().filter(is_failure);
-        let others = skipped.iter().filter(|start| !is_failure(start)).take(3);
+        let (titles, later) =
+            skipped.split_at(skipped.partition_point(|&start| start < self.layout.header.start));
+        let others = later
+            .iter()
+            .rev()
+            .take(MAX_SKIPPED)
+            .chain(titles.iter().take(3))
+            .filter(|start| !is_failure(start));
         let lines = failures.chain(others).map(|&start| numbered(text, start, ROW_BYTES));
-        fit(&format!("{} skipped:", count(skipped.len(), "other line")), lines, budget)
+        let chosen = fit("", lines, budget);
+        let mut chosen: Vec<_> = chosen.lines().map(String::from).collect();
+        chosen.sort_by_key(|line| line.split(':').next().and_then(|number| number.parse::<usize>().ok()));
+        fit(&format!("{} skipped:", count(skipped.len(), "other line")), chosen, usize::MAX)
     }
 
     fn first_call(&self) -> Call {

@@ -19,6 +19,7 @@ struct Signs<'a> {
     keys: usize,
     /// Those that read like a sentence, a time or a place in a file.
     odd_keys: usize,
+    odd_top_keys: usize,
     nested_keys: usize,
     capitalized_keys: usize,
     top_keys: HashSet<Cow<'a, str>>,
@@ -46,7 +47,8 @@ pub fn is_yaml(source: &Source) -> bool {
     parses
         && keys > 0
         && 3 * prose < source.text.len()
-        && 10 * repeated_top_keys < keys
+        && signs.odd_top_keys <= CONVINCING_KEYS.max(signs.top_keys.len() / 2)
+        && repeated_top_keys <= CONVINCING_KEYS.min(keys / 10).max(signs.top_keys.len() / 10)
         && if is_flat {
             10 * odd_keys < keys && (is_marked || 2 * capitalized_keys < keys)
         } else {
@@ -91,7 +93,9 @@ impl<'a> Signs<'a> {
     fn add_key(&mut self, key: Cow<'a, str>, is_plain: bool, mappings: usize, earlier: usize) {
         let is_top = self.open.len() == 1;
         self.keys += 1;
-        self.odd_keys += usize::from(is_plain && key.contains([' ', ':', '[', '(', '`', '*']));
+        let is_odd = is_plain && key.contains([' ', ':', '[', '(', '`', '*']);
+        self.odd_keys += usize::from(is_odd);
+        self.odd_top_keys += usize::from(is_odd && is_top);
         // A bullet such as `- Fix: a typo` is a mapping too, but never has a second key.
         self.nested_keys += usize::from(mappings > 1 || !is_top && earlier > 0);
         self.capitalized_keys += usize::from(key.starts_with(char::is_uppercase) && !key.contains('_'));
