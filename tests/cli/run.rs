@@ -1,12 +1,13 @@
 //! `spill run`. What it does when the store fails is in `tests/harm`.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::support::{Daemon, Home, MIB, eventually, log};
+use crate::support::{Daemon, Home, MIB, SPILL, eventually, log};
 use crate::{listed, shell, spill};
 
 /// Starts `spill run` on a script, with all three streams piped.
@@ -91,6 +92,36 @@ fn a_signal_ends_it_as_it_ends_the_command_and_the_output_is_still_shown() {
         let ended = run.wait_with_output().unwrap();
         assert_eq!((ended.status.signal(), &ended.stdout[..]), (Some(signal.as_raw()), &b"started\n"[..]));
         assert_eq!(String::from_utf8_lossy(&ended.stderr), "");
+    }
+}
+
+#[test]
+fn a_signal_to_the_group_reaches_the_command_once() {
+    let counter = "trap 'echo interrupted; touch seen' INT; trap 'exit 5' TERM; touch ready
+        while :; do sleep 0.05 & wait; done";
+    // Under `setsid`, the command is not in the group.
+    for prefix in [&[][..], &["setsid"]] {
+        let home = Home::new();
+        let mut command = home.command("env");
+        command.args(["--default-signal=INT", SPILL, "run"]).args(prefix).args(["sh", "-c", counter]);
+        let run = command.current_dir(home.path()).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let pid = Pid::from_child(&run);
+        wait_for_file(&home, "ready");
+        let children = format!("/proc/{0}/task/{0}/children", run.id());
+        eventually("the witness", || {
+            (fs::read_to_string(&children).unwrap().split_whitespace().count() == 3).then_some(())
+        });
+        // Held back, a second signal cannot merge with the first.
+        kill_process(pid, Signal::STOP).unwrap();
+        kill_process_group(pid, Signal::INT).unwrap();
+        if prefix.is_empty() {
+            wait_for_file(&home, "seen");
+        }
+        kill_process(pid, Signal::CONT).unwrap();
+        wait_for_file(&home, "seen");
+        kill_process(pid, Signal::TERM).unwrap();
+        let ended = run.wait_with_output().unwrap();
+        assert_eq!((ended.status.code(), &ended.stdout[..]), (Some(5), &b"interrupted\n"[..]));
     }
 }
 

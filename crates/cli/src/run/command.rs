@@ -7,13 +7,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use rustix::process::{
-    Pid, Signal, WaitOptions, WaitStatus, kill_process, set_parent_process_death_signal, waitpid,
+    Pid, Signal, WaitOptions, WaitStatus, getpgid, kill_process, set_parent_process_death_signal, waitpid,
 };
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use super::OWN_FAILURE;
 use super::process::{Fork, fork, let_go_of};
 use super::signals::{Signals, die_of};
+use super::witness::Witness;
 use crate::output;
 
 /// Not by `Command::spawn`, which may need a socket, or refuse a script that has no `#!` line.
@@ -58,11 +59,15 @@ pub fn stand_in_for(command: Pid, signals: &Signals, collector: Fork) -> ExitCod
 }
 
 fn pass_signals_on(command: Pid, signals: &Signals) -> Option<WaitStatus> {
+    let mut witness = Witness::start().ok();
     loop {
         if let Some((_, status)) = waitpid(Some(command), WaitOptions::NOHANG).ok()? {
             return Some(status);
         }
-        if let Some(signal) = signals.next_to_pass_on() {
+        let Some(signal) = signals.next() else { continue };
+        let sent_to_group = witness.as_mut().is_some_and(|witness| witness.also_got(signal));
+        // Some commands, such as `timeout`, move to a group of their own.
+        if !sent_to_group || getpgid(Some(command)) != getpgid(None) {
             // It may have become another user's, as under sudo.
             let _ = kill_process(command, signal);
         }

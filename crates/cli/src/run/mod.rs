@@ -1,6 +1,6 @@
 //! `spill run`
 //!
-//! It is two processes. This one stands in for the command: it passes signals on and ends as the command did
+//! This process stands in for the command: it passes signals on and ends as the command did
 //! (`command`). A fork of it takes the output (`collector`), and stays for as long as anything can write more.
 //! So neither the daemon's end nor this process's can break the pipe under a writer.
 
@@ -11,6 +11,7 @@ mod pauses;
 mod process;
 mod signals;
 mod storing;
+mod witness;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,6 +1,7 @@
-//! The fork that takes the output, and what passes between it and its parent.
+//! Forking, and what passes between the fork that takes the output and its parent.
 #![allow(unsafe_code)]
 
+use std::ffi::CStr;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
@@ -79,13 +80,28 @@ impl AsFd for Parent {
 fn stand_apart(mut own: [RawFd; 3]) {
     let _ = rustix::process::setsid();
     let_go_of(rustix::stdio::dup2_stdin);
+    close_all_but(libc::STDERR_FILENO + 1, &mut own);
+}
+
+/// From `first` on. For a fork that will exit without returning, and uses only its `own`.
+pub fn close_all_but(mut first: RawFd, own: &mut [RawFd]) {
     own.sort_unstable();
-    let mut first = libc::STDERR_FILENO + 1;
-    for kept in own.into_iter().chain([RawFd::MAX]) {
-        // SAFETY: only `own` have an owner in this process. An empty range is refused.
+    for &kept in own.iter().chain(&[RawFd::MAX]) {
+        // SAFETY: the owners of the others are never used or dropped. An empty range is refused.
         unsafe { libc::syscall(libc::SYS_close_range, first, kept - 1, 0) };
         first = kept.saturating_add(1);
     }
+}
+
+/// Makes `ps` and `pkill` see `name` in its place.
+pub fn forget_command_line(name: &CStr) {
+    unsafe extern "C" {
+        static program_invocation_name: *mut u8;
+    }
+    let _ = rustix::thread::set_name(name);
+    let length = std::env::args_os().map(|word| word.len() + 1).sum();
+    // SAFETY: the kernel lays the arguments end to end in writable memory, and this points to the first.
+    unsafe { program_invocation_name.write_bytes(0, length) };
 }
 
 /// Puts `/dev/null` in the place of a standard stream.

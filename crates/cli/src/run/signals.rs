@@ -8,8 +8,6 @@ use rustix::process::{DumpableBehavior, Signal, set_dumpable_behavior};
 
 const TAKEN: [i32; 10] =
     [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH];
-/// A terminal sends these to the whole process group.
-const FROM_TERMINALS: [i32; 3] = [SIGINT, SIGQUIT, SIGWINCH];
 
 pub struct Signals {
     taken: libc::sigset_t,
@@ -34,25 +32,18 @@ impl Signals {
         }
     }
 
-    /// Waits for a signal. Returns it if the command is to be sent it too.
-    pub fn next_to_pass_on(&self) -> Option<Signal> {
-        // SAFETY: zeros are a valid `siginfo_t`, and the call only fills it in.
-        let (signal, arrival) = unsafe {
-            let mut arrival: libc::siginfo_t = mem::zeroed();
-            (libc::sigwaitinfo(&raw const self.taken, &raw mut arrival), arrival)
-        };
-        let command_has_it = arrival.si_code > 0 && FROM_TERMINALS.contains(&signal);
-        Signal::from_named_raw(signal).filter(|_| signal != SIGCHLD && !command_has_it)
+    /// Waits for a signal, and returns it unless it is news of a child.
+    pub fn next(&self) -> Option<Signal> {
+        // SAFETY: the call only reads the set.
+        let signal = unsafe { libc::sigwaitinfo(&raw const self.taken, ptr::null_mut()) };
+        Signal::from_named_raw(signal).filter(|_| signal != SIGCHLD)
     }
 
     /// Drops those that have come, and lets further ones have their usual effect.
     pub fn release(&self) {
-        let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: the calls only read these values.
-        unsafe {
-            while libc::sigtimedwait(&raw const self.taken, ptr::null_mut(), &raw const at_once) > 0 {}
-            libc::sigprocmask(libc::SIG_SETMASK, &raw const self.blocked_before, ptr::null_mut());
-        }
+        TAKEN.into_iter().for_each(|signal| _ = take_if_pending(signal));
+        // SAFETY: the call only reads the set.
+        unsafe { libc::sigprocmask(libc::SIG_SETMASK, &raw const self.blocked_before, ptr::null_mut()) };
     }
 
     /// Puts all back as it was, for the command to inherit.
@@ -62,6 +53,16 @@ impl Signals {
             libc::signal(SIGCHLD, self.on_child_before);
             libc::sigprocmask(libc::SIG_SETMASK, &raw const self.blocked_before, ptr::null_mut());
         }
+    }
+}
+
+/// Whether the blocked `signal` has come.
+pub fn take_if_pending(signal: i32) -> bool {
+    // SAFETY: zeros are an empty set and no time to wait, and the pointers are to these.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigaddset(&raw mut set, signal);
+        libc::sigtimedwait(&raw const set, ptr::null_mut(), &mem::zeroed()) == signal
     }
 }
 
