@@ -7,6 +7,7 @@
 //! assert_eq!(host.tool_name("spill", "spill_explore"), "mcp__spill__spill_explore");
 //! ```
 
+use crate::ToolCall;
 use crate::raw::Node;
 
 /// An MCP client.
@@ -19,8 +20,7 @@ pub struct Host {
     pub title: &'static str,
     /// `None` if it is not known to shorten results.
     pub cap: Option<Cap>,
-    /// Its model may call tools from a script, which needs whole results and output schemas.
-    pub runs_scripts: bool,
+    scripts: Scripts,
     other_names: &'static [&'static str],
     /// The most that it grants a tool which asks for room by [`ROOM_KEY`].
     most_room: Option<usize>,
@@ -48,6 +48,16 @@ pub enum Beyond {
     Saved,
 }
 
+/// How to tell that a client's model calls a tool from a script, which would take a stub for the data.
+#[derive(Debug, PartialEq, Eq)]
+enum Scripts {
+    Never,
+    /// The request's `_meta.callId` starts with this.
+    ByCallId(&'static str),
+    /// All calls are, if the first of these variables that is set is on. Its servers inherit them.
+    ByVariable(&'static [&'static str]),
+}
+
 pub const CLAUDE_CODE: Host = Host {
     // It takes 50,000 characters, but only 25,000 tokens, and ids and numbers come to 1.6 bytes a token.
     cap: Some(Cap { error_bytes: 10_000, ..cap(40_000, Beyond::Saved) }),
@@ -58,7 +68,7 @@ pub const CLAUDE_CODE: Host = Host {
 pub const CODEX: Host = Host {
     // Its cap for a model that it does not know. We cannot tell which model it runs.
     cap: Some(cap(11_500, Beyond::Cut)),
-    runs_scripts: true,
+    scripts: Scripts::ByCallId("exec-"),
     spelling: Some(("mcp__", "__")),
     ..host("codex", "Codex")
 };
@@ -69,6 +79,7 @@ pub const GEMINI_CLI: Host = Host {
 };
 pub const OPENCODE: Host = Host {
     cap: Some(Cap { lines: Some(1_900), ..cap(50_000, Beyond::Saved) }),
+    scripts: Scripts::ByVariable(&["OPENCODE_EXPERIMENTAL_CODE_MODE", "OPENCODE_EXPERIMENTAL"]),
     spelling: Some(("", "_")),
     ..host("opencode", "opencode")
 };
@@ -95,7 +106,15 @@ const ROOM_KEY: &str = "anthropic/maxResultSizeChars";
 pub(crate) const HOSTS_OWN_ARGUMENT: &str = "wait_for_previous";
 
 const fn host(name: &'static str, title: &'static str) -> Host {
-    Host { name, title, cap: None, runs_scripts: false, other_names: &[], most_room: None, spelling: None }
+    Host {
+        name,
+        title,
+        cap: None,
+        scripts: Scripts::Never,
+        other_names: &[],
+        most_room: None,
+        spelling: None,
+    }
 }
 
 const fn cap(bytes: usize, beyond: Beyond) -> Cap {
@@ -118,10 +137,28 @@ impl Host {
         }
     }
 
-    /// Whether the result of the request with this `_meta` goes to a script, and not to the model.
-    pub(crate) fn calls_from_script(&self, meta: &[u8]) -> bool {
-        let call_id = || Node::parse(meta)?.text_of("callId");
-        self.runs_scripts && call_id().is_some_and(|id| id.starts_with("exec-"))
+    /// Whether its model may call tools from a script, which needs whole results and output schemas.
+    pub fn runs_scripts(&self) -> bool {
+        let is_on =
+            |value: String| ["1", "true", "yes", "on", "y"].iter().any(|on| value.eq_ignore_ascii_case(on));
+        match self.scripts {
+            Scripts::Never => false,
+            Scripts::ByCallId(_) => true,
+            Scripts::ByVariable(names) => {
+                names.iter().find_map(|name| std::env::var(name).ok()).is_some_and(is_on)
+            }
+        }
+    }
+
+    /// Whether the result of `call` goes to a script, and not to the model.
+    pub(crate) fn calls_from_script(&self, call: ToolCall) -> bool {
+        // The client's own shell makes no MCP request, and answers the model.
+        let is_request = !call.meta.is_empty() || !call.arguments.is_empty();
+        let call_id = || Node::parse(call.meta)?.text_of("callId");
+        match self.scripts {
+            Scripts::ByCallId(start) => call_id().is_some_and(|id| id.starts_with(start)),
+            _ => is_request && self.runs_scripts(),
+        }
     }
 
     pub(crate) fn room_granted(&self, asked: usize) -> Option<usize> {
@@ -129,7 +166,7 @@ impl Host {
     }
 }
 
-/// The room that a tool's definition asks for, for [`ToolCall::room`](crate::ToolCall::room).
+/// The room that a tool's definition asks for, for [`ToolCall::room`].
 pub fn room_asked(definition: &Node) -> Option<usize> {
     let characters: f64 = serde_json::from_slice(definition.at(&["_meta", ROOM_KEY])?.raw).ok()?;
     Some(characters as usize)

@@ -55,8 +55,8 @@ impl Rules {
         let preview_bytes = self.for_tool(call.tool, |rule| rule.preview_bytes).or(policy.preview_bytes);
         let is_skipped = self.for_tool(call.tool, |rule| rule.skip).unwrap_or(false);
         Limits {
-            skip: is_skipped || host.is_some_and(|host| host.calls_from_script(call.meta)),
-            keeps_output_schema: is_skipped || host.is_some_and(|host| host.runs_scripts),
+            skip: is_skipped || host.is_some_and(|host| host.calls_from_script(call)),
+            keeps_output_schema: is_skipped || host.is_some_and(Host::runs_scripts),
             threshold_bytes,
             threshold_is_set: set_threshold.is_some(),
             error_threshold_bytes: cap.map_or(threshold_bytes, |cap| cap.error_bytes),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use spill_client::Builder;
 
 use crate::fronts::{fronts, fronts_with};
-use crate::support::{Home, id_of, log, text_of, text_result};
+use crate::support::{Home, Wrapped, id_of, log, text_of, text_result};
 
 fn typed_tool() -> Value {
     json!({ "name": "tool", "inputSchema": { "type": "object" }, "outputSchema": { "type": "object" } })
@@ -28,6 +28,23 @@ fn a_script_gets_the_whole_result_and_the_schema_and_the_model_gets_a_stub() {
     for mut front in fronts(&home, "another client") {
         assert_eq!(front.list(json!([typed_tool()]))[0].get("outputSchema"), None);
         id_of(&front.call_with(from_script.clone(), &result));
+    }
+}
+
+#[test]
+fn in_opencodes_code_mode_every_result_passes_whole() {
+    let home = Home::new();
+    let result = text_result(&log(2000, None));
+    for (variables, passes) in [
+        (&[("OPENCODE_EXPERIMENTAL_CODE_MODE", "1")][..], true),
+        (&[("OPENCODE_EXPERIMENTAL", "true")], true),
+        (&[("OPENCODE_EXPERIMENTAL", "true"), ("OPENCODE_EXPERIMENTAL_CODE_MODE", "0")], false),
+    ] {
+        let mut command = home.spill(&["wrap"]);
+        command.envs(variables.iter().copied());
+        let mut proxy = Wrapped::around(&home, command);
+        proxy.exchange("initialize", json!({ "clientInfo": { "name": "opencode" } }), &json!({}));
+        assert_eq!(proxy.call("tool", &result) == result, passes, "{variables:?}");
     }
 }
 
