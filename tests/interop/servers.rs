@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Installed;
 use crate::official::{Official, Sdk, test_each_client};
-use crate::support::{Home, id_of, log, require_tool, text_of};
+use crate::support::{Home, SPILL, id_of, log, require_tool, text_of};
 
 const ORDERS: usize = 220_000;
 
@@ -129,4 +129,16 @@ fn the_everything_server_answers_as_it_does_directly(installed: &Installed, sdk:
     let message = log(5000, None);
     let stub = wrapped.call("echo", json!({ "message": message }));
     assert!(home.cat(&id_of(&stub)) == format!("Echo: {message}").as_bytes());
+}
+
+test_each_client!(a_stub_from_a_wrapped_server_is_explored_through_the_shared_tool);
+fn a_stub_from_a_wrapped_server_is_explored_through_the_shared_tool(installed: &Installed, sdk: Sdk) {
+    let home = Home::new();
+    let mut files = filesystem(installed, sdk, &home, &["--explore-via", "spill"]);
+    let mut shared = Official::stdio(installed, sdk, &home, &[SPILL, "mcp"]);
+    assert!(shared.tools == ["spill_explore"] && !files.tools.contains(&shared.tools[0]));
+    let path = home.file("server.log", log(10_000, Some("payment declined")));
+    let stub = files.call("read_text_file", json!({ "path": path }));
+    let found = shared.explore(json!({ "id": id_of(&stub), "op": "grep", "pattern": "declined" }));
+    assert_eq!(found, "5001:payment declined");
 }

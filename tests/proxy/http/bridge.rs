@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{EVENTS, JSON, Message, Remote};
-use crate::support::{Home, McpClient, id_of, log, text_result};
+use crate::support::{Home, MIB, McpClient, id_of, log, text_result};
 
 fn connect(home: &Home, remote: &Remote, flags: &[&str]) -> McpClient {
     let mut command = home.spill(&[&["wrap", "--url", &remote.url()], flags].concat());
@@ -198,4 +198,71 @@ fn tls_is_used_and_the_certificate_is_checked() {
     let body = reply(&request.json(), json!({}));
     request.respond("200 OK", &format!("{JSON}content-length: {}\r\n", body.len()), &body);
     assert_eq!(client.peer.receive()["result"], json!({}));
+}
+
+#[test]
+fn a_cancellation_waits_until_its_large_call_has_arrived() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let mut client = connect(&home, &remote, &[]);
+    shake_hands(&mut client, &remote);
+    let id =
+        client.start("tools/call", json!({ "name": "t", "arguments": { "bulk": "x".repeat(20 * MIB) } }));
+    let mut call = remote.accept();
+    client.peer.send(json!({ "method": "notifications/cancelled", "params": { "requestId": id } }));
+    assert!(remote.stays_quiet());
+    assert_eq!(call.json()["id"], id);
+    assert_eq!(remote.post().1["method"], "notifications/cancelled");
+}
+
+#[test]
+fn nothing_overtakes_the_handshake_of_a_new_session() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let mut client = connect(&home, &remote, &[]);
+    shake_hands(&mut client, &remote);
+    client.start("ping", json!({}));
+    remote.post().0.respond("404 Not Found", "", "");
+    grant_session(&remote, "two");
+    let (initialized, _) = remote.post();
+    client.start("ping", json!({}));
+    assert!(remote.stays_quiet());
+    initialized.respond("202 Accepted", "", "");
+    for _ in 0..2 {
+        let (request, body) = remote.post();
+        request.respond("200 OK", JSON, &reply(&body, json!({})));
+        assert_eq!(client.peer.receive()["id"], body["id"]);
+    }
+}
+
+#[test]
+fn a_redirect_within_the_origin_gets_the_same_request() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let mut client = connect(&home, &remote, &["--bearer-env", "TOKEN"]);
+    client.start("ping", json!({}));
+    let (request, first) = remote.post();
+    request.respond("307 Moved", "location: /mcp/?v=2\r\n", "");
+    let (request, body) = remote.post();
+    assert!(request.head.starts_with("post /mcp/?v=2 ") && body == first);
+    assert_eq!(request.header("authorization"), Some("bearer s3cret"));
+    request.respond("200 OK", JSON, &reply(&body, json!({})));
+    assert_eq!(client.peer.receive()["result"], json!({}));
+}
+
+#[test]
+fn a_url_and_optional_headers_come_from_the_environment_and_are_never_shown() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let mut command = home.spill(&["wrap", "--url-env", "URL"]);
+    for header in ["X-Set=SET", "X-Blank=BLANK", "X-Unset=UNSET"] {
+        command.args(["--header-env-if-set", header]);
+    }
+    command.envs([("URL", &*format!("{}?key=s3cret", remote.url())), ("SET", "yes"), ("BLANK", " ")]);
+    let mut client = McpClient::spawn(command);
+    client.start("initialize", json!({}));
+    let (request, _) = remote.post();
+    assert!(request.head.starts_with("post /mcp?key=s3cret "));
+    assert_eq!(["x-set", "x-blank", "x-unset"].map(|name| request.header(name)), [Some("yes"), None, None]);
+    request.respond("405 No", "", "");
+    assert!(client.peer.receive()["error"]["message"].as_str().unwrap().contains("HTTP+SSE"));
+    client.start("ping", json!({}));
+    drop(remote.post());
+    assert!(!client.peer.receive()["error"]["message"].as_str().unwrap().contains("s3cret"));
 }

@@ -62,7 +62,7 @@ impl Listening {
         stream
     }
 
-    fn post(&self, headers: &str, method: &str, params: Value) -> TcpStream {
+    pub fn post(&self, headers: &str, method: &str, params: Value) -> TcpStream {
         self.send(
             "POST",
             headers,
@@ -302,4 +302,72 @@ fn the_servers_own_requests_never_go_out_with_an_explore_call() {
     eventually("the query starts", || (home.client().list().unwrap()[0].expires > used).then_some(()));
     server.send(json!({ "id": 1, "method": "roots/list" }));
     assert_eq!(Message::read(sent).event()["method"], "roots/list");
+}
+
+#[test]
+fn a_reply_that_spells_out_a_null_method_reaches_its_call() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let (ann, mut server) = open_session(&proxy, next_process);
+    let sent = proxy.post(&ann, "ping", json!({}));
+    server.receive();
+    server.send(json!({ "id": "x", "method": null, "result": {} }));
+    let mut response = Message::read(sent);
+    assert_eq!(response.header("content-type"), Some("application/json"));
+    assert_eq!(response.json()["result"], json!({}));
+}
+
+#[test]
+fn a_request_of_the_servers_waits_for_a_stream_behind_any_number_of_notifications() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let (ann, mut server) = open_session(&proxy, next_process);
+    // A subscription carries only its own messages, so its reply shows that all before it have been routed.
+    let subscription = proxy.post(&ann, "subscriptions/listen", json!({}));
+    server.receive();
+    (0..100).for_each(|_| server.send(json!({ "method": "notifications/message" })));
+    server.send(json!({ "id": 1, "method": "roots/list" }));
+    server.send(json!({ "id": "x", "result": {} }));
+    Message::read(subscription);
+    let mut standalone = Message::read(proxy.send("GET", &ann, ""));
+    standalone.chunk();
+    server.send(json!({ "method": "last" }));
+    let methods = std::iter::repeat_with(|| standalone.event()["method"].take());
+    assert!(methods.take_while(|method| method != "last").any(|method| method == "roots/list"));
+}
+
+#[test]
+fn in_front_of_a_url_our_reply_to_a_batch_comes_whatever_the_server_says() {
+    let (home, remote) = (Home::new(), Remote::new());
+    let (proxy, session) = (Listening::start(&home, &["--url", &remote.url()]), "mcp-session-id: s\r\n");
+    let ours = json!({ "id": 1, "method": "tools/call", "params": { "name": "spill_explore" } });
+    let send_with = |theirs: Value| proxy.send("POST", session, &json!([ours, theirs]).to_string());
+
+    let sent = send_with(json!({ "method": "x/note" }));
+    remote.post().0.respond("202 Accepted", "", "");
+    assert_eq!(Message::read(sent).json()[0]["id"], 1);
+
+    let sent = send_with(json!({ "id": 2, "method": "ping" }));
+    remote.post().0.respond("200 OK", JSON, r#"[{"id":2,"result":{}}]"#);
+    let replies = Message::read(sent).json();
+    assert!(replies[0]["id"] == 2 && replies[1]["id"] == 1);
+
+    let sent = send_with(json!({ "id": 3, "method": "ping" }));
+    let _unanswered = remote.post();
+    let cancel = json!({ "method": "notifications/cancelled", "params": { "requestId": 3 } });
+    let _cancelling = proxy.send("POST", session, &cancel.to_string());
+    assert_eq!(remote.post().1, cancel);
+    assert_eq!(Message::read(sent).json()[0]["id"], 1);
+}
+
+#[test]
+fn a_call_whose_cancellation_came_first_never_runs() {
+    let home = Home::new();
+    let (proxy, next_process) = Listening::with_command(&home);
+    let (ann, mut server) = open_session(&proxy, next_process);
+    let cancel = json!({ "method": "notifications/cancelled", "params": { "requestId": 7 } });
+    Message::read(proxy.send("POST", &ann, &cancel.to_string()));
+    let _late = Message::read(proxy.send("POST", &ann, r#"{"id":7,"method":"tools/call"}"#));
+    let _next = proxy.post(&ann, "ping", json!({}));
+    assert_eq!([server.receive(), server.receive()].map(|mut message| message["method"].take())[1], "ping");
 }

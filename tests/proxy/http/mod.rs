@@ -1,11 +1,13 @@
 //! `--url` and `--listen`, with the test as the HTTP client, the HTTP server, or both.
 
+mod bodies;
 mod bridge;
 pub mod listen;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::Value;
 
 use crate::support::PATIENCE;
@@ -89,6 +91,12 @@ impl Remote {
 
     fn accept(&self) -> Message {
         Message::read(self.0.accept().unwrap().0)
+    }
+
+    /// Whether no request comes for a while. It can only miss one that does, however slow the machine is.
+    fn stays_quiet(&self) -> bool {
+        let mut listener = [PollFd::new(&self.0, PollFlags::IN)];
+        poll(&mut listener, Some(&Timespec { tv_sec: 0, tv_nsec: 400_000_000 })) == Ok(0)
     }
 
     /// The next POST and its body. Standalone streams before it are declined.

@@ -104,7 +104,7 @@ impl Exchange {
         }
         let body = match reply.next().await {
             Ok(event) => event.and_then(|event| event.data).unwrap_or(Ok(Bytes::new())),
-            Err(reason) => return refusal(StatusCode::BAD_GATEWAY, &reason),
+            Err(reason) => return self.fail(reason),
         };
         let original = body.as_ref().ok().cloned().unwrap_or_default();
         let body = body.map(wire::parse);
@@ -133,6 +133,11 @@ impl Exchange {
             status = StatusCode::OK;
         }
         (status, headers, Body::from(body)).into_response()
+    }
+
+    fn fail(mut self, reason: String) -> Response {
+        self.report(Progress::Ended(reason.clone()));
+        if self.unsent.is_empty() { refusal(StatusCode::BAD_GATEWAY, &reason) } else { self.own_response() }
     }
 
     /// Waits for any storing, since the events of a stream must keep the order of their ids.
