@@ -23,6 +23,11 @@ impl<K: Eq + Hash, V, const N: usize> Recent<K, V, N> {
         self.newer.insert(key, value);
     }
 
+    pub fn remove(&mut self, key: &K) {
+        self.newer.remove(key);
+        self.older.remove(key);
+    }
+
     pub fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,

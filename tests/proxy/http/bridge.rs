@@ -104,21 +104,6 @@ fn what_is_left_on_the_stream_of_a_cancelled_call_arrives() {
 }
 
 #[test]
-fn a_forgotten_session_is_opened_again() {
-    let (home, remote) = (Home::new(), Remote::new());
-    let mut client = connect(&home, &remote, &[]);
-    shake_hands(&mut client, &remote);
-    client.start("ping", json!({}));
-    remote.post().0.respond("404 Not Found", "", "");
-    grant_session(&remote, "two");
-    remote.post().0.respond("202 Accepted", "", "");
-    let (request, body) = remote.post();
-    assert_eq!(request.header("mcp-session-id"), Some("two"));
-    request.respond("200 OK", JSON, &reply(&body, json!({})));
-    assert_eq!(client.peer.receive()["id"], 2);
-}
-
-#[test]
 fn an_http_failure_fails_only_its_own_call() {
     let (home, remote, elsewhere) = (Home::new(), Remote::new(), Remote::new());
     let mut client = connect(&home, &remote, &["--bearer-env", "TOKEN"]);
@@ -215,7 +200,7 @@ fn a_cancellation_waits_until_its_large_call_has_arrived() {
 }
 
 #[test]
-fn nothing_overtakes_the_handshake_of_a_new_session() {
+fn a_forgotten_session_is_opened_again_and_nothing_overtakes_its_handshake() {
     let (home, remote) = (Home::new(), Remote::new());
     let mut client = connect(&home, &remote, &[]);
     shake_hands(&mut client, &remote);
@@ -228,6 +213,7 @@ fn nothing_overtakes_the_handshake_of_a_new_session() {
     initialized.respond("202 Accepted", "", "");
     for _ in 0..2 {
         let (request, body) = remote.post();
+        assert_eq!(request.header("mcp-session-id"), Some("two"));
         request.respond("200 OK", JSON, &reply(&body, json!({})));
         assert_eq!(client.peer.receive()["id"], body["id"]);
     }

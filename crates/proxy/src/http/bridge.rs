@@ -45,6 +45,12 @@ struct Position {
     retry: Option<Duration>,
 }
 
+impl Position {
+    fn pause(&self) -> Duration {
+        self.retry.unwrap_or(DEFAULT_RETRY).max(MIN_RETRY)
+    }
+}
+
 impl Port<ToServer> for UnboundedSender<ToServer> {
     fn queue(&self, output: ToServer) {
         let _ = self.send(output);
@@ -139,7 +145,7 @@ impl Bridge {
         let mut outcome = self.relay(reply, Some(post), &mut position, is_awaited).await;
         let mut fruitless = 0;
         while is_awaited() && position.last_event.is_some() && fruitless < MAX_RECONNECTS {
-            sleep(position.retry.unwrap_or(DEFAULT_RETRY)).await;
+            sleep(position.pause()).await;
             outcome = self.resume(post, &mut position, is_awaited).await;
             fruitless = if outcome.is_ok() { 0 } else { fruitless + 1 };
         }
@@ -223,7 +229,7 @@ impl Bridge {
                 Ok(reply) if !reply.status.is_server_error() && failures == MAX_RECONNECTS => return,
                 _ => MAX_RECONNECTS.min(failures + 1),
             };
-            sleep(position.retry.unwrap_or(DEFAULT_RETRY).max(MIN_RETRY) * (1 << failures)).await;
+            sleep(position.pause() * (1 << failures)).await;
         }
     }
 

@@ -77,8 +77,11 @@ impl Host {
     ) -> Result<Response, (StatusCode, String)> {
         let frame = wire::parse(body);
         let kind = frame.single().map(|message| &message.kind);
-        if kind == Some(&Kind::NotJson) {
-            return Err((StatusCode::BAD_REQUEST, "the body is not JSON".into()));
+        if matches!(kind, Some(Kind::NotJson | Kind::Unknown)) {
+            return Err((
+                StatusCode::BAD_REQUEST,
+                "the body is not a JSON-RPC message, or a batch of 1 to 100,000".into(),
+            ));
         }
         if let (Some(header), Some(Kind::Request(id, _))) =
             (mirror::mismatch(&frame, &self.proxy.gate, headers), kind)

@@ -8,6 +8,9 @@ pub use id::{INTERNAL_ERROR, RequestId, error_object};
 pub use oversized::{Collector, MessageLimit, Oversized, Received};
 use spill_client::raw::{self, Node};
 
+/// A longer array is not taken for a batch, since its messages would far outweigh its bytes.
+const MAX_BATCH: usize = 100_000;
+
 /// One line, body or event: a message, or a batch split into its messages.
 pub struct Frame {
     pub bytes: Bytes,
@@ -19,13 +22,13 @@ impl Frame {
     pub fn parse(bytes: impl Into<Bytes>) -> Self {
         let bytes = bytes.into();
         let whole = Message::parse(bytes.clone());
-        let mut messages = Vec::new();
-        whole.node().for_each_item(|item| messages.push(Message::parse(bytes.slice_ref(item.raw))));
-        let is_batch = !messages.is_empty();
-        if !is_batch {
-            messages.push(whole);
+        let mut items = Vec::new();
+        whole.node().for_each_item(|item| items.extend((items.len() <= MAX_BATCH).then_some(item.raw)));
+        if !(1..=MAX_BATCH).contains(&items.len()) {
+            return whole.into();
         }
-        Self { bytes, messages, is_batch }
+        let messages = items.into_iter().map(|item| Message::parse(bytes.slice_ref(item))).collect();
+        Self { bytes, messages, is_batch: true }
     }
 
     /// Its message, unless it is a batch.

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::parcel::Parcel;
-use super::requests::{Key, Past, Request};
+use super::requests::{Key, Past};
 use super::{
     Action, Asked, ChannelId, Job, JobId, JobOutput, Pairing, PostId, Purpose, Review, Rules, Session,
     Source, ToServer, Topic, Work,
@@ -97,13 +97,23 @@ impl<R: Rules> Session<R> {
             }
             return Some(Routed { message, channel, asked, post: Some(post_id) });
         }
-        let asked = match id.as_ref().and_then(|id| self.requests.past(id)) {
+        self.route_unawaited(source, id, message)
+    }
+
+    /// A reply to no open request: a late one, a repeated one, or one without the right id.
+    fn route_unawaited(&mut self, source: Source, id: Option<RequestId>, message: Message) -> Option<Routed> {
+        let asked = match id.and_then(|id| Some((self.requests.past(&id)?, id))) {
             // A client that resumes a stream by itself has asked for its replies again.
-            Some(Past::Answered(_)) if self.pairing != Pairing::Reverse => {
+            Some((Past::Answered(asked), _)) if self.pairing == Pairing::Reverse => asked.clone(),
+            Some((Past::Answered(_), _)) => {
                 self.warn("the MCP server answered a request twice, and the second reply was dropped");
                 return None;
             }
-            Some(Past::Answered(asked) | Past::Abandoned(Request { asked, .. })) => asked.clone(),
+            Some((Past::Abandoned(request), id)) => {
+                let asked = request.asked.clone();
+                self.requests.remember(id, Past::Answered(asked.clone()));
+                asked
+            }
             _ => match (source.post, message.error()) {
                 // An HTTP error may lack the id that a client on stdio needs.
                 (Some(post), Some(error)) if self.pairing == Pairing::Bridge => {
@@ -113,9 +123,6 @@ impl<R: Rules> Session<R> {
                 _ => Arc::new(Asked::guessed_from(&message, self.host())),
             },
         };
-        if let Some(id) = id {
-            self.requests.remember(id, Past::Answered(asked.clone()));
-        }
         Some(Routed { channel: self.channel_for(source, &message)?, message, asked: Some(asked), post: None })
     }
 

@@ -35,7 +35,9 @@ impl Past {
 #[derive(Default)]
 pub struct Requests {
     open: BTreeMap<Key, Request>,
-    past: Recent<RequestId, Past, 256>,
+    answered: Recent<RequestId, Past, 256>,
+    /// Kept apart, so that a busy session does not forget a call whose reply is still to come on a resumed stream.
+    unanswered: Recent<RequestId, Past, 1024>,
 }
 
 impl Requests {
@@ -62,10 +64,15 @@ impl Requests {
     }
 
     pub fn past(&self, id: &RequestId) -> Option<&Past> {
-        self.past.get(id)
+        self.unanswered.get(id).or_else(|| self.answered.get(id))
     }
 
     pub fn remember(&mut self, id: RequestId, past: Past) {
-        self.past.insert(id, past);
+        if matches!(past, Past::Answered(_)) {
+            self.unanswered.remove(&id);
+            self.answered.insert(id, past);
+        } else {
+            self.unanswered.insert(id, past);
+        }
     }
 }
