@@ -1,4 +1,4 @@
-//! Where in a text a match is: `@ outer > inner`, or in JSON `@ .path`.
+//! Where in a text a match is: `@ outer > inner (120-180)`, or in JSON `@ .path`.
 
 use std::cell::OnceCell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -116,9 +116,10 @@ impl<'a> Nesting<'a> {
     fn around(&self, number: usize) -> String {
         let latest = self.sections.partition_point(|section| section.first <= number).checked_sub(1);
         let outwards = std::iter::successors(latest, |&at| self.parents[at]).map(|at| &self.sections[at]);
-        let around = outwards.filter(|section| section.last >= number).take(MAX_LABELS);
-        let mut labels: Vec<_> = around.map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();
-        labels.reverse();
-        labels.join(" > ")
+        let around: Vec<_> = outwards.filter(|section| section.last >= number).take(MAX_LABELS).collect();
+        let Some(Section { first, last, .. }) = around.first() else { return String::new() };
+        let labels: Vec<_> = around.iter().rev().map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();
+        // With the range, one more call reads exactly that section.
+        format!("{} ({first}-{last})", labels.join(" > "))
     }
 }
