@@ -7,14 +7,22 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from context import held_out, tuning
-from context.readers import FOLLOW_UPS, TRUNCATION, Cost, read, read_truncated
+from context import held_out, kinds, tuning
+from context.readers import (
+    CONTEXT_MODE,
+    FOLLOW_UPS,
+    TRUNCATION,
+    Cost,
+    read,
+    read_truncated,
+    read_with_context_mode,
+)
 from context.task import Case, Task
 from harness.home import Home, text_result
 from speed.__main__ import build
 
-HALVES = {"tuning": tuning.TASKS, "held-out": held_out.TASKS}
-READERS = [*FOLLOW_UPS, TRUNCATION]
+SETS = {"kinds": kinds.TASKS, "tuning": tuning.TASKS, "held-out": held_out.TASKS}
+READERS = [*FOLLOW_UPS, CONTEXT_MODE, TRUNCATION]
 # Below spill's default threshold, a result would pass whole.
 MIN_OUTPUT = 65_536
 
@@ -34,12 +42,23 @@ def make(task: Task) -> Case | None:
 
 
 def measure(home: Home, cases: list[tuple[Task, Case]]) -> list[Row]:
-    tools = home.tools({f"tool{index}": text_result(case.output) for index, (_, case) in enumerate(cases)})
-    rows = [(task, case, {TRUNCATION: read_truncated(case)}) for task, case in cases]
+    outputs = [
+        {
+            f"tool{index}_{nth}": text_result(text)
+            for nth, text in enumerate([case.earlier, case.output])
+            if text
+        }
+        for index, (_, case) in enumerate(cases)
+    ]
+    tools = home.tools({name: result for results in outputs for name, result in results.items()})
+    rows = [
+        (task, case, {TRUNCATION: read_truncated(case), CONTEXT_MODE: read_with_context_mode(case)})
+        for task, case in cases
+    ]
     for proxy in FOLLOW_UPS:
         with home.connect(proxy, tools) as client:
-            for index, (_, case, costs) in enumerate(rows):
-                costs[proxy] = read(proxy, client, f"tool{index}", case)
+            for results, (_, case, costs) in zip(outputs, rows, strict=True):
+                costs[proxy] = read(proxy, client, list(results), case)
     return rows
 
 
@@ -71,16 +90,16 @@ def print_table(rows: list[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/context/run", description=__doc__)
-    parser.add_argument("--half", choices=HALVES, help="only these tasks")
+    parser.add_argument("--tasks", choices=SETS, help="only these tasks")
     parser.add_argument("--spill", type=Path, help="a prebuilt spill; by default the checkout is built")
     parser.add_argument("--save", type=Path, help="write each task's output to this folder")
     options = parser.parse_args()
     spill = (options.spill or build("spill")).resolve()
-    for half in [options.half] if options.half else HALVES:
-        cases = [(task, case) for task in HALVES[half] if (case := make(task))]
+    for name in [options.tasks] if options.tasks else SETS:
+        cases = [(task, case) for task in SETS[name] if (case := make(task))]
         for task, case in cases if options.save else []:
             (options.save / f"{task.name.replace(' ', '-')}.txt").write_text(case.output)
-        print(f"\n## The {half} tasks: calls / context bytes\n")
+        print(f"\n## The {name} tasks: calls / context bytes\n")
         with Home(spill) as home:
             print_table(measure(home, cases))
 

@@ -31,6 +31,14 @@ class Case:
     clue: str
     # For a question that a query answers better than a search.
     queries: Queries = field(default_factory=dict)
+    # Further parts of the answer.
+    also: tuple[str, ...] = ()
+    # The output of an earlier call, which the question is about too. A query names its id as "EARLIER".
+    earlier: str | None = None
+    # From spill's last reply, the arguments of one more call.
+    then: Callable[[str], Json] | None = None
+    # For context-mode: Python that prints the answer from the files `output` and `earlier`.
+    script: str | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class NoReplyError(Exception):
 
 
 class Child:
+    patience_s = PATIENCE_S
+
     def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
@@ -52,8 +54,8 @@ class Child:
     def _read(self) -> None:
         if self._filled == len(self._buffer):
             self._buffer += bytes(len(self._buffer))
-        if not select.select([self._output], [], [], PATIENCE_S)[0]:
-            raise NoReplyError(f"no reply in {PATIENCE_S:.0f} s")
+        if not select.select([self._output], [], [], self.patience_s)[0]:
+            raise NoReplyError(f"no reply in {self.patience_s:.0f} s")
         count = os.readv(self._output, [memoryview(self._buffer)[self._filled :]])
         if count == 0:
             raise NoReplyError("the connection closed")

@@ -7,20 +7,27 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from speed import calls, download, library, queries, transports
+from harness.samples import ROOT
+from speed import calls, download, finding, growth, library, queries, transports
 from speed.bench import Bench, DisagreementError
-from speed.inputs import KB, MB
+from speed.inputs import KB, MAKERS, MB
 from speed.report import Report
 
-ROOT = Path(__file__).resolve().parents[2]
 ROWS: dict[str, Callable[[Bench, Report], None]] = {
     "large": calls.large,
     "small": calls.small,
+    "hook": calls.hook,
     "http": transports.http,
     "references": transports.references,
     "jq": queries.jq,
+    "data": queries.data,
     "grep": queries.grep,
     "read": queries.read,
+    "search": finding.search,
+    "diff": finding.diff,
+    "parallel": growth.parallel,
+    "paging": growth.paging,
+    "scale": growth.scale,
     "put": library.put,
     "check": library.check,
     "memory": calls.memory,
@@ -47,6 +54,7 @@ def main() -> None:
     parser.add_argument("--spill", type=Path, help="a prebuilt spill; by default the checkout is built")
     parser.add_argument("--probe", type=Path, help="a prebuilt spill-probe, which drives the library")
     parser.add_argument("--size", type=size, action="append", help="such as 5MB, in place of the usual sizes")
+    parser.add_argument("--kind", choices=MAKERS, action="append", help="only these inputs")
     parser.add_argument("--inputs", type=Path, help="a folder of UTF-8 files to add to the large calls")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
@@ -55,6 +63,7 @@ def main() -> None:
         spill=(options.spill or build("spill")).resolve(),
         probe=(options.probe or build("spill-probe")).resolve(),
         chosen_sizes=options.size or [],
+        chosen_kinds=options.kind or [],
         own_inputs=options.inputs,
     )
     report = Report()

@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -38,7 +38,11 @@ class Bench:
     spill: Path
     probe: Path
     chosen_sizes: list[int]
+    chosen_kinds: list[str]
     own_inputs: Path | None
+
+    def kinds(self, usual: Iterable[str]) -> list[str]:
+        return [kind for kind in usual if not self.chosen_kinds or kind in self.chosen_kinds]
 
     def sizes(self, *also: int) -> list[int]:
         return self.chosen_sizes or sorted([100 * KB, 5 * MB, 60 * MB, *also])
@@ -80,11 +84,14 @@ def medians(rivals: Mapping[str, Callable[[], float]], rounds: int, seconds_each
     return {name: statistics.median(times) for name, times in in_turn(rivals, rounds, seconds_each).items()}
 
 
-def timed(command: Sequence[str | Path], env: Mapping[str, str]) -> tuple[str, float]:
+def timed(
+    command: Sequence[str | Path], env: Mapping[str, str], stdin: Path = Path(os.devnull)
+) -> tuple[str, float]:
     """The output of a whole process, and its time. Status 1 is how searches say that nothing matched."""
-    started = time.perf_counter()
-    done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    seconds = time.perf_counter() - started
+    with stdin.open("rb") as opened:
+        started = time.perf_counter()
+        done = subprocess.run(command, env=env, stdin=opened, capture_output=True)
+        seconds = time.perf_counter() - started
     if done.returncode not in (0, 1):
         raise DisagreementError(f"{command[0]} failed: {done.stderr[-300:]!r}")
     return done.stdout.decode(), seconds

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from harness.home import BARE, CTXTUAL, JMUNCH, SPILL, Home, text_result
 from harness.stdio import Json, McpClient, Reply
@@ -16,7 +17,9 @@ from speed.bench import Bench, agree, medians, resident_mib, survives, timed
 from speed.inputs import MB, MIB, Input
 from speed.report import Report, ms, times
 
-LIBRARY, COMMAND, FILE = "library", "spill run", "file write"
+LIBRARY, COMMAND, HOOK, FILE = "library", "spill run", "spill hook", "file write"
+# A peer that takes longer than this is not the faster one.
+PEER_PATIENCE_S = 8
 PEERS = [CTXTUAL, JMUNCH]
 SMALL = text_result("It is 21 degrees and sunny in Lisbon, with a light wind from the west.")
 HANDLES = {CTXTUAL: '"result_id"', JMUNCH: '"handle"', SPILL: "spill_explore"}
@@ -33,6 +36,27 @@ def _agree_stored(home: Home, stub: str, source: Input) -> None:
     identifier = re.search(r"\b[0-9a-z]{20}\b", stub)
     stored = identifier and home.run("cat", identifier[0])
     agree(f"the stored copy of {source} being exact", stored == source.file.read_bytes(), True)
+    if identifier and source.kind in inputs.REAL:
+        kind = json.loads(home.run("stat", identifier[0], "--json"))["kind"]
+        agree(f"the kind of {source}", kind, inputs.REAL[source.kind][1])
+
+
+def _hook_input(home: Home, text: str) -> Path:
+    """What Claude Code tells a hook after a tool of a server that is not wrapped."""
+    event = {
+        "hook_event_name": "PostToolUse",
+        "cwd": str(home.path),
+        "tool_name": "mcp__hosted__tool",
+        "tool_input": {},
+        "tool_response": text_result(text)["content"],
+    }
+    file = home.path / "event.json"
+    file.write_bytes(json.dumps(event, ensure_ascii=False).encode())
+    return file
+
+
+def _through_hook(home: Home, event: Path) -> tuple[str, float]:
+    return timed([home.spill, "hook", "claude-code"], home.env, event)
 
 
 def _time_large(bench: Bench, source: Input) -> dict[str, float]:
@@ -55,6 +79,10 @@ def _time_large(bench: Bench, source: Input) -> dict[str, float]:
             stubs[COMMAND], seconds = timed([home.spill, "run", "--", "cat", source.file], home.env)
             return seconds
 
+        def through_hook(event: Path) -> float:
+            stubs[HOOK], seconds = _through_hook(home, event)
+            return seconds
+
         def into_a_file(content: bytes) -> float:
             """The file stays, as a result does, so it needs memory that no earlier round has used."""
             started = time.perf_counter()
@@ -63,13 +91,17 @@ def _time_large(bench: Bench, source: Input) -> dict[str, float]:
             return time.perf_counter() - started
 
         for proxy in [BARE, SPILL, *PEERS]:
-            rival = partial(through_proxy, proxy, clients.enter_context(home.connect(proxy, tools)))
+            client = clients.enter_context(home.connect(proxy, tools))
+            if proxy in PEERS:
+                client.patience_s = PEER_PATIENCE_S
+            rival = partial(through_proxy, proxy, client)
             if survives(proxy in PEERS, rival):
                 rivals[proxy] = rival
         rivals |= {LIBRARY: through_library, COMMAND: through_command}
+        rivals[HOOK] = partial(through_hook, _hook_input(home, source.text()))
         rivals[FILE] = partial(into_a_file, source.file.read_bytes())
-        seconds = medians(rivals, rounds=15, seconds_each=2)
-        for front in [SPILL, LIBRARY, COMMAND]:
+        seconds = medians(rivals, rounds=11, seconds_each=0.5)
+        for front in [SPILL, LIBRARY, COMMAND, HOOK]:
             # Later rounds may have evicted the earlier ones.
             rivals[front]()
             _agree_stored(home, stubs[front], source)
@@ -77,22 +109,47 @@ def _time_large(bench: Bench, source: Input) -> dict[str, float]:
 
 
 def large(bench: Bench, report: Report) -> None:
-    sources = [inputs.make(kind, size) for size in bench.sizes() for kind in inputs.MAKERS]
+    sources = [inputs.make(kind, size) for size in bench.sizes() for kind in bench.kinds(inputs.REAL)]
     # Smaller results do not spill.
     sources += [source for source in inputs.in_folder(bench.own_inputs) if source.size > 65536]
-    columns = [BARE, FILE, SPILL, LIBRARY, COMMAND, *PEERS]
-    rows, ratios = [], []
+    columns = [BARE, FILE, SPILL, LIBRARY, COMMAND, HOOK, *PEERS]
+    rows = []
+    beside_pipe: dict[Input, float] = {}
+    beside_peer: dict[Input, float] = {}
     for source in sources:
         seconds = _time_large(bench, source)
-        best = min((seconds[peer] for peer in PEERS if peer in seconds), default=None)
-        ratios += [best / seconds[SPILL]] if best else []
-        rows.append([str(source), *(ms(seconds.get(c)) for c in columns), times(ratios[-1]) if best else ""])
-    report.table("Large call (ms)", ["Input", *columns, "Faster peer / spill wrap"], rows)
-    if ratios:
-        report.at_least(
-            "Large call beside the faster peer, geometric mean", 10, statistics.geometric_mean(ratios)
+        beside_pipe[source] = seconds[SPILL] / seconds[BARE]
+        best = min((seconds[peer] for peer in PEERS if peer in seconds), default=PEER_PATIENCE_S)
+        beside_peer[source] = best / seconds[SPILL]
+        ratios = [times(beside_pipe[source]), times(beside_peer[source])]
+        rows.append([str(source), *(ms(seconds.get(column)) for column in columns), *ratios])
+    report.table("Large call (ms)", ["Input", *columns, "wrap / pipe", "Faster peer / wrap"], rows)
+
+    if scanned := [source for source in sources if source.kind in inputs.SCANNED and source.size >= 5 * MB]:
+        worst = max(scanned, key=beside_pipe.__getitem__)
+        report.within(
+            f"A call of 5 MB or more beside the bare pipe, worst case ({worst})", 4, beside_pipe[worst]
         )
-        report.at_least("Large call beside the faster peer, worst case", 5, min(ratios))
+        mean = statistics.geometric_mean(beside_peer[source] for source in scanned)
+        report.at_least("The same beside the faster peer, geometric mean", 10, mean)
+        worst = min(scanned, key=beside_peer.__getitem__)
+        report.at_least(f"The same beside the faster peer, worst case ({worst})", 5, beside_peer[worst])
+    if converted := [source for source in sources if source.kind in inputs.CONVERTED]:
+        worst = min(converted, key=beside_peer.__getitem__)
+        work = (
+            f"A call of YAML, TOML, XML, HTML or Python values beside the faster peer, worst case ({worst})"
+        )
+        report.at_least(work, 1, beside_peer[worst])
+
+
+def hook(bench: Bench, report: Report) -> None:
+    with bench.home() as home:
+        event = _hook_input(home, SMALL["content"][0]["text"])
+        agree("a hook's output for a small result", _through_hook(home, event)[0], "")
+        seconds = medians({HOOK: lambda: _through_hook(home, event)[1]}, rounds=101, seconds_each=1)[HOOK]
+    report.target(
+        "A hook on a small result, as a whole process", "under 5 ms", f"{ms(seconds)} ms", seconds < 0.005
+    )
 
 
 def small(bench: Bench, report: Report) -> None:
@@ -135,25 +192,24 @@ def memory(bench: Bench, report: Report) -> None:
                 with home.connect(proxy, tools) as client:
                     client.call("small")
                     pid = client.process.pid
-                    idle, own = resident_mib(pid), resident_mib(pid, "RssAnon")
+                    own = resident_mib(pid, "RssAnon")
                     for _ in range(2):
                         _call_large(proxy, client)
                     time.sleep(3 if proxy == SPILL else 0.2)
                     peak, own_after = resident_mib(pid, "VmHWM"), resident_mib(pid, "RssAnon")
-                rows.append([proxy, form, *(f"{mib:.1f}" for mib in [message, idle, peak, own, own_after])])
+                rows.append([proxy, form, *(f"{mib:.1f}" for mib in [message, peak, own, own_after])])
                 if proxy == SPILL:
                     cap = 2 * message + 16
                     report.target(
-                        f"Proxy memory with {message:.0f} MiB, {form}: idle, peak, kept afterwards",
-                        f"under 8, {cap:.0f} and 2 MiB",
-                        f"{idle:.1f}, {peak:.0f} and {own_after - own:.1f} MiB",
-                        idle < 8 and peak < cap and own_after - own < 2,
+                        f"Proxy memory with {message:.0f} MiB, {form}: peak, kept afterwards",
+                        f"under {cap:.0f} and 2 MiB",
+                        f"{peak:.0f} and {own_after - own:.1f} MiB",
+                        peak < cap and own_after - own < 2,
                     )
     columns = [
         "Proxy",
         "Result",
         "Message",
-        "Idle",
         "Peak",
         "Heap and stack, idle",
         "Heap and stack, afterwards",

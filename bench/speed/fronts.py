@@ -24,14 +24,18 @@ class Question:
     command_arguments: list[str]
     """What follows `spill OP ID`."""
     one_page: bool = False
+    other: bool = False
+    """It also names the earlier result."""
 
 
 Answer = tuple[str, float]
 Ask = Callable[[Question], Answer]
 
 
-def _pages(call: Callable[[Json], Reply], identifier: str, question: Question) -> Answer:
-    arguments = {"id": identifier, "max_bytes": PAGE_BYTES, **question.tool_arguments}
+def _pages(call: Callable[[Json], Reply], ids: list[str], question: Question) -> Answer:
+    arguments = {"id": ids[0], "max_bytes": PAGE_BYTES, **question.tool_arguments}
+    if question.other:
+        arguments["other"] = ids[1]
     bodies, seconds = [], 0.0
     while True:
         reply = call(arguments)
@@ -45,25 +49,30 @@ def _pages(call: Callable[[Json], Reply], identifier: str, question: Question) -
             return "\n".join(bodies), seconds
 
 
-def _command(home: Home, identifier: str, question: Question) -> Answer:
+def _command(home: Home, ids: list[str], question: Question) -> Answer:
     operation = question.tool_arguments["op"]
-    return timed([home.spill, operation, identifier, *question.command_arguments], home.env)
+    other = ["--other", ids[1]] if question.other else []
+    return timed([home.spill, operation, ids[0], *other, *question.command_arguments], home.env)
 
 
 @contextmanager
-def fresh(bench: Bench, front: str, source: Input) -> Iterator[Ask]:
-    """Stores `source` in a new daemon, so that no index, worker or freed memory is left from before."""
-    with bench.home() as home:
-        identifier = home.put(source.file)
-        # No model asks sooner than this.
-        time.sleep(0.02)
-        if front == COMMAND:
-            yield partial(_command, home, identifier)
-        elif front == LIBRARY:
-            with bench.library(home) as library:
-                yield partial(
-                    _pages, lambda sent: Reply(**library.ask("explore", arguments=sent)), identifier
-                )
-        else:
-            with home.connect(SPILL, home.tools({"unused": {}})) as client:
-                yield partial(_pages, lambda sent: client.call("spill_explore", **sent), identifier)
+def fresh(bench: Bench, front: str, *sources: Input) -> Iterator[Ask]:
+    """Stores the sources in a new daemon, so that no index, worker or freed memory is left from before."""
+    with bench.home() as home, asking(bench, home, front, *sources) as ask:
+        yield ask
+
+
+@contextmanager
+def asking(bench: Bench, home: Home, front: str, *sources: Input) -> Iterator[Ask]:
+    """Questions are about the first source. The second is their `other`."""
+    ids = [home.put(source.file) for source in sources]
+    # No model asks sooner than this.
+    time.sleep(0.02)
+    if front == COMMAND:
+        yield partial(_command, home, ids)
+    elif front == LIBRARY:
+        with bench.library(home) as library:
+            yield partial(_pages, lambda sent: Reply(**library.ask("explore", arguments=sent)), ids)
+    else:
+        with home.connect(SPILL, home.tools({"unused": {}})) as client:
+            yield partial(_pages, lambda sent: client.call("spill_explore", **sent), ids)

@@ -1,15 +1,18 @@
-"""The inputs, made on first use and kept in the cache. Generated ones are seeded."""
+"""The inputs, made on first use and kept in the cache. Generated ones are seeded, and real ones repeat
+if there is too little of them."""
 
-import gzip
+import csv
 import json
 import random
+import re
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 
-from harness import peers
+from harness import peers, samples, servers
 
 KB, MB, MIB = 1000, 1000_000, 1 << 20
 
@@ -37,6 +40,21 @@ def _fill(pieces: Iterable[str], size: int) -> Iterator[str]:
         if size < 0:
             return
         yield piece
+
+
+def _repeat(pieces: Iterable[str], size: int) -> list[str]:
+    """Goes round the pieces until none fits any more."""
+    taken: list[str] = []
+    passed_over = 0
+    for piece in cycle(pieces):
+        length = len(piece.encode())
+        passed_over = passed_over + 1 if length > size else 0
+        if passed_over > 50:
+            break
+        if length <= size:
+            taken.append(piece)
+            size -= length
+    return taken
 
 
 def _log(size: int) -> str:
@@ -92,24 +110,115 @@ def _trace(size: int) -> str:
 
 
 def _api_models(size: int) -> str:
-    """As many of botocore's descriptions of AWS services as fit, under `services`."""
-    data = next(peers.environment("botocore").glob("lib/*/site-packages/botocore/data"))
+    """As many services as fit, under `services`."""
     models = []
-    for file in sorted(data.glob("*/*/service-2.json.gz")):
-        model = _compact(json.loads(gzip.decompress(file.read_bytes())))
+    for model in map(_compact, samples.api_models()):
         if len(model) < size:
             models.append(model)
             size -= len(model.encode())
     return '{"services":[' + ",".join(models) + "]}"
 
 
-LOG, RECORDS, TRACE, API_MODELS = "generated log", "generated records", "real trace", "real nested JSON"
-MAKERS: dict[str, Callable[[int], str]] = {
-    LOG: _log,
-    RECORDS: _records,
-    TRACE: _trace,
-    API_MODELS: _api_models,
+def _keyed_json(size: int) -> str:
+    """Browser support by feature, browser and version, from caniuse.com (CC BY 4.0)."""
+    features = json.loads((peers.node_package("caniuse-db") / "data.json").read_bytes())["data"]
+    members = _repeat((f'{name}":{_compact(feature)}' for name, feature in features.items()), size)
+    prefixes = ("x" * (index // len(features)) for index in count())
+    return (
+        '{"data":{'
+        + ",".join(f'"{prefix}{member}' for prefix, member in zip(prefixes, members, strict=False))
+        + "}}"
+    )
+
+
+def _table(size: int) -> str:
+    lines = samples.flights()
+    return next(lines) + "".join(_repeat(lines, size))
+
+
+def _python_values(size: int) -> str:
+    """Rows as the SQLite server prints them."""
+    rows = csv.DictReader(samples.flights())
+    typed = ({key: int(cell) if cell.isdigit() else cell for key, cell in row.items()} for row in rows)
+    return "[" + "".join(_repeat((f"{row!r}, " for row in typed), size)).rstrip(", ") + "]"
+
+
+def _diff(size: int) -> str:
+    earlier, later = (release.relative_to(peers.CACHE) for release in samples.sympy_releases())
+    command = ["git", "diff", "--no-index", "--no-renames", str(earlier), str(later)]
+    diff = subprocess.run(command, cwd=peers.CACHE, stdout=subprocess.PIPE).stdout.decode(errors="replace")
+    return "".join(_repeat(re.split(r"(?m)^(?=diff --git )", diff)[1:], size))
+
+
+def _code(size: int) -> str:
+    files = sorted(samples.sympy_releases()[1].rglob("*.py"))
+    return "".join(_repeat((file.read_text() for file in files), size))
+
+
+def _document(size: int) -> str:
+    return "".join(_repeat((file.read_text() + "\n" for file in samples.crate_documents()), size))
+
+
+def _tree(size: int) -> str:
+    with tempfile.TemporaryDirectory() as home:
+        snapshot = servers.snapshot(Path(home), peers.python_manual() / "library/stdtypes.html")
+    head, fence, tree = snapshot.removesuffix("```").partition("```yaml\n")
+    return head + fence + "".join(_fill(cycle(tree.splitlines(keepends=True)), size)) + "```"
+
+
+def _html(size: int) -> str:
+    pages = [file.read_text() for file in sorted((peers.python_manual() / "library").glob("*.html"))]
+    bodies = (page[page.index("<body>") + len("<body>") : page.index("</body>")] for page in pages)
+    return pages[0][: pages[0].index("<body>")] + "<body>" + "".join(_repeat(bodies, size)) + "</body></html>"
+
+
+def _operations() -> Iterator[dict[str, object]]:
+    """The operations of 60 services, a few at a time."""
+    for model in islice(samples.api_models(), 60):
+        operations = list(model["operations"].values())
+        for first in range(0, len(operations), 12):
+            yield {"id": model["metadata"]["serviceId"], "operation": operations[first : first + 12]}
+
+
+def _yaml(size: int) -> str:
+    services = re.split(r"(?m)^(?=- )", samples.converted(list(_operations()), "yaml"))[1:]
+    return "".join(_repeat(services, size))
+
+
+def _xml(size: int) -> str:
+    services = re.split(r"(?m)^(?=<service>)", samples.converted({"service": list(_operations())}, "xml"))[1:]
+    return '<?xml version="1.0"?>\n<services>\n' + "".join(_repeat(services, size)) + "</services>\n"
+
+
+def _toml(size: int) -> str:
+    head, *packages = re.split(r"(?m)^(?=\[\[package)", (samples.ROOT / "Cargo.lock").read_text())
+    return head + "".join(_repeat(packages, size))
+
+
+LOG, RECORDS = "generated log", "generated records"
+TRACE, API_MODELS, KEYED_JSON = "log", "nested JSON", "JSON keyed by names"
+TABLE, DIFF, CODE, DOCUMENT, TREE = "table", "diff", "code", "document", "tree"
+YAML, TOML, XML, HTML, PYTHON = "YAML", "TOML", "XML", "HTML", "Python values"
+# Real inputs: what makes each, and the kind that spill must take it for.
+SCANNED: dict[str, tuple[Callable[[int], str], str]] = {
+    TRACE: (_trace, "log"),
+    API_MODELS: (_api_models, "json"),
+    KEYED_JSON: (_keyed_json, "json"),
+    TABLE: (_table, "table"),
+    DIFF: (_diff, "diff"),
+    CODE: (_code, "code"),
+    DOCUMENT: (_document, "document"),
+    TREE: (_tree, "tree"),
 }
+CONVERTED: dict[str, tuple[Callable[[int], str], str]] = {
+    YAML: (_yaml, "yaml"),
+    TOML: (_toml, "toml"),
+    XML: (_xml, "xml"),
+    HTML: (_html, "html"),
+    PYTHON: (_python_values, "python"),
+}
+REAL = SCANNED | CONVERTED
+MAKERS = {LOG: _log, RECORDS: _records} | {name: maker for name, (maker, _) in REAL.items()}
 
 
 def make(kind: str, size: int) -> Input:

@@ -118,7 +118,8 @@ impl<'a> Nesting<'a> {
         let outwards = std::iter::successors(latest, |&at| self.parents[at]).map(|at| &self.sections[at]);
         let around: Vec<_> = outwards.filter(|section| section.last >= number).take(MAX_LABELS).collect();
         let Some(Section { first, last, .. }) = around.first() else { return String::new() };
-        let labels: Vec<_> = around.iter().rev().map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();
+        let labels: Vec<_> =
+            around.iter().rev().map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();
         // With the range, one more call reads exactly that section.
         format!("{} ({first}-{last})", labels.join(" > "))
     }
