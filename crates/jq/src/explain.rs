@@ -12,6 +12,7 @@ use super::value::{Object, Value, View};
 
 const MESSAGE_BYTES: usize = 160;
 const KEYS_BYTES: usize = 140;
+const NEEDLESS_SLURP: &str = "the input is one value, which slurp puts in an array of 1; leave out slurp";
 const LONG_STRING: usize = 2000;
 const PATH_BYTES: usize = 80;
 
@@ -63,6 +64,8 @@ impl Explainer<'_> {
         let text = subject.and_then(Value::as_text);
         let holds_json = matches!(text.map(<[u8]>::trim_ascii), Some([b'{', .., b'}'] | [b'[', .., b']']));
         Some(match (input.is_lines, slurp) {
+            (false, true) if input.is_one_value() && !self.program.starts_by_unwrapping() => NEEDLESS_SLURP,
+            (false, true) if self.slurps_one_array() && place == Some(".[0]") => NEEDLESS_SLURP,
             (false, _) if holds_json => "fromjson reads the JSON in a string",
             (false, _) if text.is_some_and(|text| text.len() >= LONG_STRING) => {
                 "fromdata reads a table or other data in a string"
@@ -98,7 +101,15 @@ impl Explainer<'_> {
                 "the program ran on each {unit}; set slurp to run it once, on an array of them all"
             ));
         }
+        if self.slurps_one_array() && !self.program.starts_by_unwrapping() {
+            return Some(NEEDLESS_SLURP.into());
+        }
         self.missing_key()
+    }
+
+    fn slurps_one_array(&self) -> bool {
+        let Query { input, slurp, .. } = self.query;
+        slurp && input.is_one_value() && input.as_variable().as_array().is_some()
     }
 
     fn unit(&self) -> &'static str {

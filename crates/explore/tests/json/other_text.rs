@@ -1,10 +1,11 @@
 //! JSON among other text, and other text with some JSON in it.
 
+use proptest::prelude::*;
 use serde_json::json;
-use spill_proto::{Grep, Operation, Question};
+use spill_proto::{Grep, Op, Operation, Question};
 
 use crate::support::*;
-use crate::{look, orders, slurp};
+use crate::{follow_first_call, look, orders, slurp};
 
 fn records(range: std::ops::Range<usize>) -> String {
     range.map(|n| format!("{{\"n\":{n},\"tags\":[\"a\"]}}\n")).collect()
@@ -97,5 +98,31 @@ fn broken_json_is_never_read_in_part_and_says_where_it_breaks() {
         assert_eq!(status["input"], "lines");
         assert_has(status["not_data"].as_str().unwrap(), &["not json", place]);
         assert_has(&stored.refusal(jq(".rows")), &["not json", place]);
+    }
+}
+
+const SCRAPS: [&str; 16] = [
+    "{\"a\":1}\n", "{\"a\":1}\n", "[1,\n2]", "{\"a\":", "{}", "[", "]", "}", ",", "\n", "\r\n", " ", "é: ", "<b>", "7", "\"",
+];
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    #[test]
+    fn whatever_is_left_out_of_any_text_is_reported(
+        scraps in prop::collection::vec(prop::sample::select(&SCRAPS[..]), 1..14),
+        growing: bool,
+    ) {
+        let text = scraps.concat();
+        let mut stored = if growing { Stored::running(&text) } else { Stored::new(&text) };
+        if stored.ask(Op::Stat).0["kind"] == "json" {
+            let (status, body) = stored.ask(jq("."));
+            let marks = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
+            let is_reported = ["skipped_lines", "withheld_bytes", "repeated_keys"].iter().any(|key| status[key].is_number());
+            prop_assert!(is_reported || marks(&body) == marks(&text), "{status} {body}");
+        }
+        if !growing && look(&text).kind == Some("json") {
+            follow_first_call(&text);
+        }
     }
 }

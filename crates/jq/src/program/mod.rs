@@ -75,6 +75,15 @@ impl Program {
         }
     }
 
+    /// Whether its first step takes items out of an array.
+    pub fn starts_by_unwrapping(&self) -> bool {
+        match self.expr.stages()[0].op {
+            Op::Index { .. } | Op::Iterate { .. } => true,
+            Op::Apply(builtin) => matches!(builtin.name, "add" | "flatten"),
+            _ => false,
+        }
+    }
+
     /// A key that the program asked for and never found, with the first object that lacked it.
     pub fn missing_key(&self) -> Option<(&Value, &Value)> {
         self.expr.nodes().find_map(|node| match &node.op {

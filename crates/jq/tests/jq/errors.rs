@@ -79,6 +79,18 @@ fn inputs_alone_gives_a_hint_that_it_skips_the_first_record() {
 }
 
 #[test]
+fn slurp_on_one_array_gives_a_hint_to_leave_it_out() {
+    let rows = parse(r#"[{"n": 1}, {"n": 2}]"#);
+    assert_mentions(&run(&rows, "length", true).1.unwrap().unwrap(), &["leave out slurp"]);
+    for program in ["map(.n) | add", ".[].n"] {
+        assert_mentions(&run(&rows, program, true).1.unwrap_err().message, &["leave out slurp"]);
+    }
+    for program in [".[0] | length", "add | length"] {
+        assert_eq!(run(&rows, program, true), ("2\n".into(), Ok(None)));
+    }
+}
+
+#[test]
 fn a_program_that_does_not_compile_says_where_and_what_to_write() {
     for (program, parts) in [
         (".items | lenght", &["lenght/0 is not defined", "character 10", "length/0"][..]),
