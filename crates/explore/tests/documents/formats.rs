@@ -53,6 +53,8 @@ fn text_with_some_json_in_it_is_text() {
         "",
         " \n",
         "[INFO] started\n[INFO] stopped\n",
+        "\"id\"\t\"name\"\n1\t\"Ann\"\n",
+        "1 2 3\n4 5 6\n",
         "[section]\nkey = [1, 2]\n",
         "name: web\nports: [80, 443]\n",
         "a: {\"n\":1}\nb: {\"n\":2}\n",

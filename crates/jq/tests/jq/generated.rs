@@ -36,7 +36,7 @@ const FORMS: &[&str] = &[
     "[E as {a: $x} ?// $x | E]",
     "reduce E as $x (0; E)",
     "foreach E as $x (0; E; E)",
-    "def f: [E] | length; E",
+    "def e: E; def f: [e] | length; E",
     "def g(h): h | h; g(E)",
     "def g($x): E; g(E)",
     // These call themselves, so they are not inlined.

@@ -29,7 +29,7 @@ const LONG_VALUE: usize = 4 << 10;
 
 fn tell(text: &Text) -> bool {
     let head = &text[..text.len().min(HEAD)];
-    if is_page(head) {
+    if is_page(head) || opens_with_cells(head) {
         return false;
     }
     opens_like_json(head)
@@ -43,6 +43,12 @@ fn is_page(head: &[u8]) -> bool {
     let opens_with =
         |mark: &str| head.get(..mark.len()).is_some_and(|own| own.eq_ignore_ascii_case(mark.as_bytes()));
     ["<!doctype", "<html", "<?xml"].into_iter().any(opens_with)
+}
+
+/// A row of numbers or quoted cells, with only white space between them, is a sequence of values by chance.
+fn opens_with_cells(head: &[u8]) -> bool {
+    let line = head.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    !matches!(line, [b'{' | b'[', ..]) && json::scan(line, &mut ()).is_ok_and(|values| values > 1)
 }
 
 /// Whether a text that is not JSON after all should say where it stops being so.
