@@ -139,13 +139,13 @@ impl Collector {
 
     fn start_storing(&mut self) -> Result<()> {
         let Sink::Holding(held) = &self.sink else { return Ok(()) };
-        let pushed =
-            Storing::begin(&self.client, &self.label).map(|mut storing| (storing.push(held), storing));
-        let started = pushed.and_then(|(pushed, storing)| {
-            self.sink = Sink::Storing(Box::new(storing));
-            pushed
-        });
-        started.or_else(|cause| self.print_instead(&cause))
+        let mut storing = match Storing::begin(&self.client, &self.label) {
+            Ok(storing) => storing,
+            Err(cause) => return self.print_instead(&cause),
+        };
+        let pushed = storing.push(held);
+        self.sink = Sink::Storing(storing.into());
+        pushed.or_else(|cause| self.print_instead(&cause))
     }
 
     fn print_instead(&mut self, cause: &Error) -> Result<()> {
@@ -209,18 +209,18 @@ impl Collector {
         let Sink::Storing(storing) = &mut self.sink else { return self.print_the_rest() };
         let stored =
             if more_can_come { storing.catch_up(&self.client) } else { storing.finish(&self.client) };
-        let shown =
-            stored.and_then(|info| Ok((large.then(|| stub(&self.client, &info, failed)).transpose()?, info)));
-        let info = match shown {
-            Ok((Some(stub), info)) => {
-                let line_is_open = self.start[..self.printed].last().is_some_and(|&byte| byte != b'\n');
-                output::line!("{}{}", if line_is_open { "\n" } else { "" }, stub.trim_end())?;
-                announce_stub(&info);
-                info
-            }
-            Ok((None, info)) => storing.print_from(self.printed as u64).map(|()| info)?,
+        let info = match stored {
+            Ok(info) => info,
             Err(cause) => return self.print_instead(&cause),
         };
+        if large {
+            match stub(&self.client, &info, failed) {
+                Ok(stub) => self.print_stub(&stub, &info)?,
+                Err(cause) => return self.print_instead(&cause),
+            }
+        } else {
+            storing.print_from(self.printed as u64)?;
+        }
         match &info.state {
             State::Complete => {}
             State::Running => output::note(format_args!(
@@ -233,6 +233,15 @@ impl Collector {
                 ));
             }
         }
+        Ok(())
+    }
+
+    fn print_stub(&self, stub: &str, info: &Info) -> Result<()> {
+        if self.start[..self.printed].last().is_some_and(|&byte| byte != b'\n') {
+            output::write(b"\n")?;
+        }
+        output::line!("{}", stub.trim_end())?;
+        announce_stub(info);
         Ok(())
     }
 
