@@ -24,8 +24,8 @@ Array = NDArray[np.float64]
 Json = dict[str, Any]
 
 # With so few projects, the weights are drawn towards these for a line's own signs, and else towards 0.
-EXPECTED = {"Failure": 0.5, "Error": 0.5, "Exception": 1.0, "Expectation": 0.5, "Warning": -0.5}
-PENALTY = 0.004
+EXPECTED = {"Failure": 1, "Error": 1, "Exception": 2, "Expectation": 1, "Warning": -1}
+PENALTY = 0.008
 NEWTON_STEPS = 12
 
 

@@ -3,7 +3,7 @@
 //! Each step may fill the budget up to its percentage, so what one leaves goes to those after it.
 
 use super::census::Census;
-use super::failures::Failures;
+use super::failures::{Failures, MAX_FAILED_TESTS};
 use super::score::Survey;
 use super::sheet::{Section, Sheet};
 use super::signs::Sign;
@@ -11,7 +11,6 @@ use super::unusual;
 
 /// Bytes for a line that matters most. Others get a share of this.
 const LINE_BYTES: usize = 200;
-const MAX_FAILED_TESTS: usize = 4;
 /// Of a run that failed, no more of each end is shown, unless all of it might fit.
 const END_LINES: usize = 3;
 const SHORT_TEXT_LINES: usize = 60;

@@ -18,12 +18,14 @@ const CAUSE_MARGIN: f32 = 1.5;
 const CAUSE_STEP: f32 = 0.5;
 /// How far below the best score any line may be.
 const MARGIN: f32 = 5.0;
-/// The lines just before and after the lead, which are its report, and the most that being near it adds to a score.
+/// The lines before and after a main failure that are its report, and the most that being near one adds to a score.
 const REPORT: (usize, usize) = (2, 8);
-const NEARNESS: f32 = 1.5;
+const NEARNESS: f32 = 2.5;
 /// A line loses this for each better one of its pattern, and that for each better name of a failed test.
 const REPEAT_COST: f32 = 0.5;
 const NAME_COST: f32 = 0.2;
+/// So many failed tests are named before any line is shown for its score.
+pub const MAX_FAILED_TESTS: usize = 4;
 const MAX_NAMES: u8 = 8;
 const MAX_OF_A_WORDING: u8 = 3;
 
@@ -158,8 +160,10 @@ impl<'a> Failures<'a> {
     /// The lines that are worth room after the causes, best first. `is_new`: no line like this one is shown yet.
     pub fn explanations(&self, is_new: impl Fn(usize) -> bool) -> Vec<usize> {
         let census = self.census;
-        let (Some(lead), Some(best)) = (self.lead, self.ranked.first()) else { return Vec::new() };
-        let report = lead.saturating_sub(REPORT.0)..=lead + REPORT.1;
+        let Some(best) = self.ranked.first() else { return Vec::new() };
+        let first_test = self.names().take(MAX_FAILED_TESTS).min();
+        let centres: Vec<_> = self.causes.iter().copied().take(2).chain([best.line]).chain(first_test).collect();
+        let is_in_report = |line: usize| centres.iter().any(|&centre| centre <= line + REPORT.0 && line <= centre + REPORT.1);
         let mut of_pattern = vec![0_u16; census.patterns.len()];
         let mut of_wording = vec![0; census.wordings.len()];
         let mut names = 0;
@@ -169,9 +173,11 @@ impl<'a> Failures<'a> {
             let repeats = &mut of_pattern[census.wording(line).pattern];
             let copies = &mut of_wording[census.wording_number(line)];
             let is_common = census.pattern(line).is_common() && !signs.has(Sign::Frame);
-            let distance = if line < lead { 3 * (lead - line) } else { line - lead };
+            // A report mostly follows its first line.
+            let distance = |&centre: &usize| if line < centre { 3 * (centre - line) } else { line - centre };
+            let distance = centres.iter().map(distance).min().unwrap_or_default();
             let mut score = score + NEARNESS * 12.0 / (12 + distance) as f32;
-            if !report.contains(&line) || is_common && signs.has(Sign::Failure) {
+            if !is_in_report(line) || is_common && signs.has(Sign::Failure) {
                 let is_spare = is_common && (*repeats > 0 || !is_new(line))
                     || *copies == MAX_OF_A_WORDING
                     || is_name(signs) && names == MAX_NAMES;
@@ -190,7 +196,7 @@ impl<'a> Failures<'a> {
 }
 
 fn is_name(signs: Signs) -> bool {
-    signs.has(Sign::Failed) && !signs.has_any(VERDICTS)
+    signs.has(Sign::Failed) && !signs.has_any(VERDICTS) && !signs.has(Sign::Unspaced)
 }
 
 fn best_first(mut lines: Vec<Scored>) -> Vec<Scored> {

@@ -61,7 +61,7 @@ const RULES: &[(Rule, &[&str])] = &[
 
 const ENDINGS: &[&str] = &["", "s", "ed", "ing", "ings", "ure", "ures", "ion", "ly"];
 const NOTHING: &[&str] = &["0", "null", "nil", "<nil>", "none", "false", "no", "\"\"", "[]", "{}"];
-/// A test that passed or was skipped may have any word in its name.
+/// A test that passed or was skipped may have any word in its name. Each of the words ends in D, L or K.
 const PASS_STARTS: &[&str] = &[
     "ok ",
     "✓",
@@ -77,7 +77,7 @@ const PASS_STARTS: &[&str] = &[
     "XFAIL ",
     "--- SKIP",
 ];
-const PASS_WORDS: &[&str] = &[" PASSED", " SKIPPED", " XFAIL"];
+const PASS_WORDS: &[&str] = &[" PASSED", " SKIPPED", " XFAIL", "  OK", ".. OK"];
 const FAILURES: Signs = Signs::of(&[Sign::Error, Sign::Failed, Sign::Exception]);
 
 static NEEDLES: LazyLock<Needles<Rule>> = LazyLock::new(|| {
@@ -129,12 +129,12 @@ pub fn pass_mark(line: &[u8]) -> Option<usize> {
     let by_start = PASS_STARTS
         .iter()
         .position(|start| start.as_bytes()[0] == first && line.starts_with(start.as_bytes()));
-    // A percentage or a duration may follow the word.
-    let last_capital =
-        line.iter().rev().take(NEAR_END).take_while(|byte| **byte != b',').position(u8::is_ascii_uppercase);
     let by_word = || {
-        let until_word = &line[..line.len() - last_capital?];
-        PASS_WORDS.iter().position(|word| until_word.ends_with(word.as_bytes()))
+        // A percentage or a duration may follow the word.
+        let end = &line[line.len().saturating_sub(NEAR_END)..];
+        let (until_word, rest) = end.split_at(memchr::memrchr3(b'D', b'L', b'K', end)? + 1);
+        let word = PASS_WORDS.iter().position(|word| until_word.ends_with(word.as_bytes()))?;
+        (!rest.iter().any(|byte| *byte == b',' || byte.is_ascii_uppercase())).then_some(word)
     };
     let by_end = || line.ends_with(b".. ok").then_some(PASS_WORDS.len()).or_else(by_word);
     by_start.or_else(|| by_end().map(|mark| PASS_STARTS.len() + mark))

@@ -130,7 +130,7 @@ pub fn read(line: &[u8]) -> Reading {
     let is_timed =
         has_clock(&message[..message.len().min(32)]) || !matches!(stamp, [] | [.., b'Z' | b']', _]);
     // Steps of all sorts end in `... ok`, and they are different messages.
-    let is_step = body.ends_with(b".. ok") && !body.starts_with(b"test");
+    let is_step = (body.ends_with(b".. ok") || body.ends_with(b" OK")) && !body.starts_with(b"test");
     Reading {
         signs: (of_words | of_layout(body, indent > 0)).with(Sign::Timed, is_timed),
         indent,
@@ -148,7 +148,7 @@ fn of_layout(body: &[u8], is_indented: bool) -> Signs {
     let has_place = has_place(body);
     let is_frame = body.starts_with(b"at ")
         || is_indented && !number.is_empty() && rest.starts_with(b": ")
-        || has_place && matches!(first_word, b"File" | b"from");
+        || has_place && (matches!(first_word, b"File" | b"from") || memchr::memmem::find(body, b"  at ").is_some());
     let is_progress =
         first_word.len() > 4 && first_word.ends_with(b"ing") && !first_word.ends_with(b"arning");
     Signs::NONE
