@@ -13,21 +13,28 @@ const MAX_CONTEXT_BYTES: usize = 200;
 /// Only so many hunks get a place, since finding one may walk a long array.
 const MAX_PLACES: usize = 200;
 
-/// `place` names where in the later text a line is.
+/// Writes the changes that are `needed`. `place` names where in the later text a line is.
 pub fn write(
-    before: &Side,
-    after: &Side,
+    [before, after]: &[Side; 2],
     changes: &[Change],
+    needed: &[bool],
     mode: Mode,
     place: impl Fn(usize) -> Option<String>,
 ) -> Vec<u8> {
-    let mut out = if changes.is_empty() { Vec::new() } else { b"--- other\n+++ id\n".to_vec() };
-    let hunks = changes.chunk_by(|one, next| next.before.start - one.before.end <= 2 * CONTEXT);
-    for (nth, hunk) in hunks.enumerate() {
+    // The shared lines that come before a change, or after the last.
+    let shared = |index: usize| {
+        let start = changes[..index].last().map_or(0, |change| change.before.end);
+        changes.get(index).map_or(before.len(), |change| change.before.start) - start
+    };
+    let indexes: Vec<_> = (0..changes.len()).filter(|&index| needed[index]).collect();
+    let mut out = if indexes.is_empty() { Vec::new() } else { b"--- other\n+++ id\n".to_vec() };
+    let hunks = indexes.chunk_by(|&one, &next| next == one + 1 && shared(next) <= 2 * CONTEXT);
+    for (nth, indexes) in hunks.enumerate() {
+        let hunk = &changes[indexes[0]..][..indexes.len()];
         let first = &hunk[0];
         let last = &hunk[hunk.len() - 1];
-        let lead = first.before.start.min(CONTEXT);
-        let trail = (before.len() - last.before.end).min(CONTEXT);
+        let lead = shared(indexes[0]).min(CONTEXT);
+        let trail = shared(indexes[0] + hunk.len()).min(CONTEXT);
         let old = span(first.before.start - lead..last.before.end + trail);
         let new = span(first.after.start - lead..last.after.end + trail);
         let place = (nth < MAX_PLACES).then(|| place(first.after.start)).flatten();
@@ -74,7 +81,7 @@ fn write_lines(out: &mut Vec<u8>, sign: u8, side: &Side, lines: Range<usize>, mo
 }
 
 /// The lines that count as unchanged, though they differ in more than their layout.
-pub fn count_ignored(before: &Side, after: &Side, changes: &[Change], mode: Mode) -> usize {
+pub fn count_ignored([before, after]: &[Side; 2], changes: &[Change], mode: Mode) -> usize {
     if mode == Mode::Data {
         return 0;
     }

@@ -1,10 +1,12 @@
 //! What changed between two results, as a unified diff.
 //!
 //! Each result becomes a [`side`]: its stored text, or its data made [`pretty`]. Every line is reduced to a hash,
-//! for a log without its [`times`]. The hashes are [`align`]ed, and the changes are written as [`hunks`].
+//! for a log without its [`times`]. The hashes are [`align`]ed, and the changes are written as [`hunks`],
+//! for a log without its [`moves`].
 
 mod align;
 mod hunks;
+mod moves;
 mod pretty;
 mod side;
 mod times;
@@ -30,29 +32,33 @@ pub fn listing(earlier: &Views, later: &Views, exact: bool) -> Result<Listing, R
     let hashes = parallel::map(2, before.bytes() + after.bytes(), |(), side| sides[side].hashes(mode));
     let alignment = align::align(&hashes[0], &hashes[1]);
     let changes = &alignment.changes;
-    listing.rows = hunks::write(before, after, changes, mode, |line| after.path(later, line));
+    let needed = match mode {
+        Mode::Log => moves::needed(changes, &hashes[0], &hashes[1]),
+        _ => vec![true; changes.len()],
+    };
+    listing.rows = hunks::write(&sides, changes, &needed, mode, |line| after.path(later, line));
 
+    let those =
+        |wanted: bool| changes.iter().zip(&needed).filter(move |(_, is_needed)| **is_needed == wanted);
+    let ignored = hunks::count_ignored(&sides, changes, mode);
+    let moved = those(false).map(|(change, _)| change.after.len()).sum();
     let notes = &mut listing.notes;
-    notes.push(Note::Count("removed", changes.iter().map(|change| change.before.len()).sum()));
-    notes.push(Note::Count("added", changes.iter().map(|change| change.after.len()).sum()));
-    let ignored = hunks::count_ignored(before, after, changes, mode);
+    notes.push(Note::Count("removed", those(true).map(|(change, _)| change.before.len()).sum()));
+    notes.push(Note::Count("added", those(true).map(|(change, _)| change.after.len()).sum()));
     notes.extend((ignored > 0).then_some(Note::Count("ignored_lines", ignored)));
-    let hint = match mode {
-        _ if alignment.gave_up => {
-            Some("the results have too little in common to align, so some equal lines are shown")
-        }
-        Mode::Log if ignored > 0 => Some(
-            "lines that differ only in times, durations, colours or process ids are left out; exact shows them",
+    notes.extend(needed.contains(&false).then_some(Note::Count("moved_lines", moved)));
+    let hint = match (mode, changes.is_empty()) {
+        _ if alignment.gave_up => Some("too little is shared to align it all, so some equal lines are shown"),
+        (Mode::Log, _) if ignored > 0 || needed.contains(&false) => Some(
+            "lines that differ only in times, process ids, colours or order are left out; exact shows them",
         ),
-        Mode::Data if changes.is_empty() => {
-            Some("the data is equal, and only written differently; exact shows how")
+        (Mode::Data, true) => Some("the data is equal, and only written differently; exact shows how"),
+        (Mode::Data, false) => {
+            Some("line numbers count the data pretty-printed; exact takes the stored text")
         }
-        Mode::Data => Some("line numbers count the data pretty-printed; exact compares the stored text"),
-        Mode::Exact if changes.is_empty() => Some("the texts are equal, and only their encodings differ"),
-        _ if changes.is_empty() => {
-            Some("the texts are equal but for line breaks or a byte order mark; exact shows those")
-        }
-        _ => None,
+        (Mode::Exact, true) => Some("the texts are equal, and only their encodings differ"),
+        (_, true) => Some("only line breaks or a byte order mark differ; exact shows those"),
+        (_, false) => None,
     };
     notes.extend(hint.map(|hint| Note::Text("hint", hint.into())));
     notes.extend(earlier.text.garbled());

@@ -130,6 +130,21 @@ fn times_are_left_out_and_counted_and_line_numbers_stay_true() {
 }
 
 #[test]
+fn tests_that_finish_in_another_order_are_left_out_and_counted() {
+    let test = |index: usize, outcome: &str| format!("test {} ... {outcome}", name(index));
+    let earlier = lines(1000, |index| test(index, "ok"));
+    let swapped = |index: usize| if index % 50 < 2 { index ^ 1 } else { index };
+    let later = lines(1000, |index| test(swapped(index), if index == 520 { "FAILED" } else { "ok" }));
+    let (status, body) = diff(&earlier, later);
+    assert_eq!((&status["moved_lines"], &status["added"]), (&json!(20), &json!(1)));
+    assert_has(&body, &["id\n@@ -518,7 +518,7 @@\n", &format!("\n+{}\n", test(520, "FAILED"))]);
+    assert_eq!(body.lines().count(), 11);
+
+    let few_swapped = lines(1000, |index| test(if index < 100 { swapped(index) } else { index }, "ok"));
+    assert_eq!(diff(&earlier, few_swapped).0["added"], 2);
+}
+
+#[test]
 fn only_what_varies_between_runs_is_left_out() {
     let status_in_a_log =
         |earlier: &str, later: &str| diff(lines(9, log_line) + earlier, lines(9, log_line) + later).0;

@@ -162,8 +162,11 @@ impl<'a> Failures<'a> {
         let census = self.census;
         let Some(best) = self.ranked.first() else { return Vec::new() };
         let first_test = self.names().take(MAX_FAILED_TESTS).min();
-        let centres: Vec<_> = self.causes.iter().copied().take(2).chain([best.line]).chain(first_test).collect();
-        let is_in_report = |line: usize| centres.iter().any(|&centre| centre <= line + REPORT.0 && line <= centre + REPORT.1);
+        let centres: Vec<_> =
+            self.causes.iter().copied().take(2).chain([best.line]).chain(first_test).collect();
+        let is_in_report = |line: usize| {
+            centres.iter().any(|&centre| centre <= line + REPORT.0 && line <= centre + REPORT.1)
+        };
         let mut of_pattern = vec![0_u16; census.patterns.len()];
         let mut of_wording = vec![0; census.wordings.len()];
         let mut names = 0;

@@ -148,7 +148,8 @@ fn of_layout(body: &[u8], is_indented: bool) -> Signs {
     let has_place = has_place(body);
     let is_frame = body.starts_with(b"at ")
         || is_indented && !number.is_empty() && rest.starts_with(b": ")
-        || has_place && (matches!(first_word, b"File" | b"from") || memchr::memmem::find(body, b"  at ").is_some());
+        || has_place
+            && (matches!(first_word, b"File" | b"from") || memchr::memmem::find(body, b"  at ").is_some());
     let is_progress =
         first_word.len() > 4 && first_word.ends_with(b"ing") && !first_word.ends_with(b"arning");
     Signs::NONE
