@@ -82,6 +82,18 @@ fn different_messages_do_not_merge() {
 }
 
 #[test]
+fn a_log_in_which_every_line_has_its_own_name_is_counted_truly() {
+    let text = lines(9000, |index| match index {
+        8000 => "sync of timeout was done".into(),
+        8001 => "sync of mail was dropped".into(),
+        8002 => "sync of FATAL was done".into(),
+        _ if index % 3 == 0 => format!("mail to {} bounced", name(index)),
+        _ => format!("sync of {} was done", name(index)),
+    });
+    assert_eq!(counts(&text), [5999, 2999, 1, 1]);
+}
+
+#[test]
 fn the_outline_counts_every_line_of_a_text_that_is_read_in_parts() {
     let text = lines(60_000, |index| match index {
         59_990 => "replica lag 912s".into(),

@@ -10,6 +10,7 @@ use std::ops::Range;
 use foldhash::fast::FixedState;
 use spill_json::parallel::{self, SPLIT_FROM};
 
+use super::crowds::Crowds;
 use super::patterns::{self, Member};
 use super::signs::{self, Sign, Signs};
 use super::tokens::{self, Role, Token};
@@ -19,6 +20,8 @@ use crate::terminal;
 
 /// The number of parts that are read side by side doubles at each of these lengths.
 const MORE_PARTS: [usize; 3] = [SPLIT_FROM, 8 * SPLIT_FROM, 32 * SPLIT_FROM];
+/// From so many wordings on, a part looks for [`Crowds`].
+const MANY_WORDINGS: usize = 1024;
 /// The start of one line in this many is kept.
 const LANDMARK_STEP: usize = 32;
 
@@ -125,6 +128,7 @@ struct Part {
     wordings: Vec<Wording>,
     numbers: HashMap<u64, u32, FixedState>,
     tokens: Vec<Token>,
+    crowds: Option<Crowds>,
 }
 
 impl Part {
@@ -175,6 +179,12 @@ impl Part {
 
     #[inline(never)]
     fn add_wording(&mut self, key: u64, line: &[u8], colour: Signs) -> u32 {
+        if self.wordings.len() >= MANY_WORDINGS
+            && let Some(number) =
+                self.crowds.get_or_insert_default().join(line, colour, self.wordings.len() as u32)
+        {
+            return number;
+        }
         let reading = signs::read(line);
         let start = self.tokens.len();
         match reading.test_mark {

@@ -8,6 +8,7 @@
 mod call;
 mod census;
 mod choose;
+mod crowds;
 mod failures;
 mod marker;
 mod needles;

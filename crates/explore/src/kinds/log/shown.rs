@@ -44,10 +44,14 @@ pub fn fitted(line: &[u8], most: usize) -> String {
         let shown = match focus {
             _ if line.len() <= keep => piece(0, line.len()),
             Some(at) if at > keep / 2 => {
-                let head = keep * 3 / 8;
-                let from = (at - keep / 8).min(line.len() - (keep - head));
-                let to = from + keep - head;
-                format!("{}…{}{}", piece(0, head), piece(from, to), if to < line.len() { "…" } else { "" })
+                let head = piece(0, keep * 3 / 8);
+                let from = (at - keep / 8).min(line.len() - keep * 5 / 8);
+                let end = line.len() - keep / 8;
+                if from + keep / 2 >= end {
+                    format!("{head}…{}", piece(from, line.len()))
+                } else {
+                    format!("{head}…{}…{}", piece(from, from + keep / 2), piece(end, line.len()))
+                }
             }
             _ => format!("{}…{}", piece(0, keep - keep / 4), piece(tail, line.len())),
         };

@@ -66,7 +66,7 @@ signs! {
     Blank,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Signs(u32);
 
 impl Signs {
