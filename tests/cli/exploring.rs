@@ -139,6 +139,14 @@ fn two_results_are_compared_and_joined() {
 }
 
 #[test]
+fn diff_says_what_it_left_out() {
+    let home = Home::new();
+    let earlier = home.put("10:00:01 build started\n10:00:02 build passed\n");
+    let later = home.put("11:30:07 build started\n11:30:09 build broke\n");
+    assert!(spill(&home, &["diff", &earlier, &later]).said(0, "--exact").contains("+11:30:09 build broke"));
+}
+
+#[test]
 fn a_note_reaches_a_reader_that_leaves_early() {
     let home = Home::new();
     let id = home.put([b"caf\xe9\n", log(9000, None).as_bytes()].concat());

@@ -27,5 +27,5 @@ async fn every_operation_can_be_asked() {
         assert!(body.contains(words), "no {words} in {body}");
     }
     let query = Query::new(Op::Read { line_offset: 0, jq: Some(".fruit[]".into()) });
-    assert_eq!(client.explore(later, query).await.unwrap().body, "plum\n");
+    assert_eq!(client.explore(later, query).await.unwrap().body, "plum");
 }

@@ -99,7 +99,9 @@ fn a_large_repeat_is_stored_once_counted_once_and_still_in_the_original() {
 fn a_result_that_is_a_little_too_large_can_be_read_in_two_calls() {
     let home = Home::new();
     let whole_reads = |stub: &str| {
-        Vec::from_iter(offered_calls(stub).into_iter().filter(|call| call["max_bytes"].is_u64()))
+        Vec::from_iter(
+            offered_calls(stub).into_iter().filter(|call| call["op"] == "read" && call["max_bytes"].is_u64()),
+        )
     };
     for mut front in fronts(&home, "claude-code") {
         for text in [log(800, None), log(1300, None), "\"quoted\" ".repeat(7000)] {

@@ -13,10 +13,13 @@ use crate::output;
 pub const TAKEN_LITERALLY: &str = "the pattern is not a valid regex, so it was searched for as literal text";
 
 /// Status fields that describe a whole answer, or that another field's remark covers.
-const UNREMARKABLE: [&str; 15] = [
+const UNREMARKABLE: &[&str] = &[
     "total",
     "shown",
     "groups",
+    "added",
+    "removed",
+    "equal",
     "truncated",
     "cursor",
     "next_line_offset",
@@ -161,6 +164,7 @@ fn remarks_in(status: &Value, id: Id) -> impl Iterator<Item = String> {
             ("matches", _) if status["groups"].is_number() => return None,
             ("matches", _) => "a line of more than 64 KiB is shown as a window around each match".into(),
             ("skipped_bytes", _) => format!("skipped {value} bytes of text around the data: {}", status["skipped"]),
+            ("ignored_lines", _) => format!("left out {value} lines that differ only in times; --exact shows them"),
             ("withheld_bytes", _) => "an unfinished last record is left out".into(),
             ("hint" | "repeated", Some(sentence)) => sentence.into(),
             (key, Some(text)) => format!("{}: {text}", key.replace('_', " ")),
