@@ -5,11 +5,12 @@ use crate::api::Api;
 use crate::conversation::Conversation;
 use crate::promises::{Agent, PERMITTED, permitted_tools, set_up};
 use crate::scene::{LAST_LINE, Scene, isolated};
+use crate::servers::{HOSTED, LINES, LOCAL};
 
 fn configure(scene: &Scene) {
     let mut commands = json!({ "*": "ask", "./denied": "deny" });
     PERMITTED.iter().for_each(|command| commands[format!("{command} *")] = "allow".into());
-    let mut permission = json!({ "*": "ask", "bash": commands });
+    let mut permission = json!({ "*": "ask", "execute": "allow", "bash": commands });
     permitted_tools(&OPENCODE).iter().for_each(|tool| permission[tool] = Value::from("allow"));
     let local = |words: &[String]| json!({ "type": "local", "command": words });
     let options = json!({ "baseURL": "{env:MODEL_URL}/v1", "apiKey": "dummy" });
@@ -32,13 +33,13 @@ fn configure(scene: &Scene) {
     );
 }
 
-fn start(scene: &Scene) -> Agent<'_> {
+fn start<'a>(scene: &'a Scene, variables: &[(&str, &str)]) -> Agent<'a> {
     let conversation = Conversation::start(scene, Api::ChatCompletions, |model| {
         let mut opencode = scene.command(scene.program("opencode"));
         let unwanted =
             ["AUTOUPDATE", "CLAUDE_CODE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH", "SHARE"];
         opencode.envs(unwanted.map(|feature| (format!("OPENCODE_DISABLE_{feature}"), "1")));
-        opencode.args(["run", "Begin."]).env("MODEL_URL", model);
+        opencode.args(["run", "Begin."]).env("MODEL_URL", model).envs(variables.iter().copied());
         opencode
     });
     Agent { scene, host: &OPENCODE, shell_tool: "bash", conversation }
@@ -51,7 +52,7 @@ fn setup_alone_reaches_its_servers_and_its_shell() {
         // Short output can be lost too, so these commands wait a moment.
         scene.script("small", "echo out; sleep 1; exit $1");
         set_up(scene, &[]);
-        let mut agent = start(scene);
+        let mut agent = start(scene, &[]);
         agent.is_offered_one_explore_tool();
         agent.explores_what_servers_return();
         agent.explores_what_its_shell_prints(0);
@@ -63,6 +64,20 @@ fn setup_alone_reaches_its_servers_and_its_shell() {
         assert!(denied.contains("specified a rule") && unlisted.contains("rejected permission"));
         assert_eq!(agent.shell("./small 7").text, "out\n");
         assert!(agent.shell("cd sub && pwd && sleep 1").text.ends_with("/project/sub\n"));
+        agent.conversation.end();
+    });
+}
+
+#[test]
+fn in_code_mode_its_scripts_get_whole_results() {
+    isolated(|scene| {
+        configure(scene);
+        set_up(scene, &[]);
+        let mut agent = start(scene, &[("OPENCODE_EXPERIMENTAL_CODE_MODE", "1")]);
+        for server in [LOCAL[0], HOSTED] {
+            let code = format!(r#"return (await tools.{server}.log({{}})).trim().split("\n").length"#);
+            assert_eq!(agent.conversation.call("execute", json!({ "code": code })).text, LINES.to_string());
+        }
         agent.conversation.end();
     });
 }

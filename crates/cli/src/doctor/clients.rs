@@ -43,6 +43,15 @@ fn check_file(findings: &mut Findings, target: &Target, name: &str) -> Result<()
     for fault in &faults {
         findings.fail(CHECK, format!("{name}: {fault}"), &fix);
     }
+    for server in &servers {
+        if let Some(fault) = missing_server(server) {
+            findings.fail(
+                CHECK,
+                format!("{name}: `{}` {fault}", server.title()),
+                "install it, or correct the entry",
+            );
+        }
+    }
     if document.get(&["disableAllHooks"]) == true || document.get(&["hooksConfig", "enabled"]) == false {
         findings.warn(CHECK, format!("{name} switches all hooks off"), "switch them on, to reach the shell");
     }
@@ -50,7 +59,7 @@ fn check_file(findings: &mut Findings, target: &Target, name: &str) -> Result<()
     servers.retain(|server| !plan::is_explore_server(server));
     let wrapped = servers.iter().filter(|server| Wrapper::of(server).is_some()).count();
     let mut state = Vec::new();
-    if target.holds_servers {
+    if !servers.is_empty() {
         state.push(format!("{wrapped} of {} wrapped", count(servers.len() as u64, "server")));
     }
     let mut pending = Vec::new();
@@ -83,7 +92,6 @@ fn server_fault(target: &Target, server: &Server, all: &[Server]) -> Option<Stri
     fault.map(|fault| format!("`{}` {fault}", server.title()))
 }
 
-/// The user's own server is looked for but not started, since starting it may have effects.
 fn wrapper_fault(target: &Target, server: &Server, wrapper: &Wrapper, all: &[Server]) -> Option<String> {
     let client = target.file.client;
     let bare = plan::unwrap(server, client).ok().and_then(|edits| server.edited(&edits));
@@ -91,9 +99,15 @@ fn wrapper_fault(target: &Target, server: &Server, wrapper: &Wrapper, all: &[Ser
         return Some(format!("must not be wrapped: {reason}"));
     }
     let is_listed = |via: &str| all.iter().any(|other| other.name() == via && plan::is_explore_server(other));
-    if let Some(via) = wrapper.explores_via().filter(|via| !is_listed(via)) {
-        return Some(format!("leaves exploring to the server `{via}`, which this file lacks"));
-    }
+    let via = wrapper.explores_via().filter(|via| !is_listed(via))?;
+    Some(format!("leaves exploring to the server `{via}`, which this file lacks"))
+}
+
+/// The user's own server is looked for but not started, since starting it may have effects.
+fn missing_server(server: &Server) -> Option<String> {
+    let is_off =
+        server.has("disabled") || server.entry.get("enabled").is_some_and(|enabled| enabled == false);
+    let wrapper = Wrapper::of(server).filter(|_| !is_off)?;
     // A relative path depends on where the client runs.
     let program =
         wrapper.command.first().filter(|program| program.starts_with('/') || !program.contains('/'))?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use spill_client::raw::Node;
-use spill_client::{Label, OnError, Outcome, Policy, ToolCall, blocking, label};
+use spill_client::{Call, Label, OnError, Outcome, Policy, ToolCall, blocking, label};
 
 use crate::clients::{Client, EXPLORE_SERVER};
 use crate::setup::document::Server;
@@ -41,11 +41,10 @@ impl Spiller {
     /// The stub for a command's output, if that is large and could be stored.
     pub fn shell(&self, output: ShellOutput) -> Option<String> {
         let store = self.store_for(output.bytes.len())?;
-        let call = self.call(run::TOOL);
         let spills = || {
             let is_large =
                 output.saved_as.is_some() || output.bytes.len() > run::threshold(&store, output.failed);
-            is_large && !store.limits(call).skip
+            is_large && !store.limits(Call::new(run::TOOL)).skip
         };
         // The daemon's own policy is known only once it has been asked.
         if !spills() || store.settings().is_err() || !spills() {
@@ -53,7 +52,7 @@ impl Spiller {
         }
         let label = Label { tool: Some(run::TOOL.into()), ..Label::named(label::of_command(output.command)) };
         let info = store.put(label, output.bytes).ok()?;
-        let stub = store.stub(call, &info, output.failed);
+        let stub = store.stub(self.call(run::TOOL), &info, output.failed);
         Some(match output.saved_as {
             // A subagent may have no explore tool, and must not lose the file that it would have had.
             Some(path) => format!("{}\nAlso saved as {}", stub.trim_end(), path.display()),

@@ -56,6 +56,10 @@ fn answer(event: &Value, spiller: &Spiller) -> Option<Value> {
     if tool == "bash" {
         return Some(json!({ "output": shell(arguments["command"].as_str()?, output, spiller)? }));
     }
+    // In code mode a script's calls are numbered, as `call_7/1`, and a script must get each result whole.
+    if event["input"]["callID"].as_str().is_some_and(|id| id.contains('/')) {
+        return None;
+    }
     let has_text = |block: &&Value| block["text"].is_string() || block["resource"]["text"].is_string();
     let (texts, media): (Vec<&Value>, Vec<&Value>) = items(&output["content"]).iter().partition(has_text);
     let result = json!({ "content": texts });

@@ -11,6 +11,7 @@ const MAX_ANSWER_BYTES = 1 << 28;
 
 interface Call {
   tool: string;
+  callID: string;
   args: unknown;
 }
 
