@@ -42,6 +42,9 @@ fn a_run_that_printed_data_and_then_failed_keeps_its_failure() {
     ] {
         assert_has(&preview(&(data + traceback)), &["KeyError: 'tenant'"]);
     }
+    for data in [format!("| a | b |\n|--|--|{}", "\n| 1 | 2 |".repeat(900)), "<html><p>Text</html>".into()] {
+        assert_has(&preview(&(data + "ls: cannot access 'x': No such file\n")), &["cannot access"]);
+    }
 }
 
 #[test]

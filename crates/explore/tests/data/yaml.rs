@@ -17,6 +17,12 @@ fn each_document_is_a_value_and_dropped_tags_are_counted() {
 }
 
 #[test]
+fn a_closing_bracket_may_stand_under_its_key() {
+    let jobs = lines(9, |n| format!("job{n}:\n  os: [\n    linux,\n  ]\n  run: |\n    ]"));
+    assert_eq!(value("yaml", &jobs)["job8"], json!({"os": ["linux"], "run": "]\n"}));
+}
+
+#[test]
 fn own_keys_win_over_merged_ones() {
     let text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  <<: [*a, *b]\n  x: 3\n";
     assert_has(&json("yaml", &views(text)), &[r#""c":{"y":1,"z":2,"x":3}"#]);

@@ -35,6 +35,7 @@ pub struct Converter<T = Converted> {
     pub previewed_bytes: usize,
 }
 
+#[derive(Clone)]
 pub struct Source<'a> {
     pub text: Cow<'a, str>,
     /// The text goes on, so its end is no fault. What is still open there is closed.

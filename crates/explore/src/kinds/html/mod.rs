@@ -10,6 +10,7 @@ use page::Page;
 use serde_json::json;
 
 use super::convert::{self, Converter, fit};
+use super::log::is_alarming;
 use super::sample::reports_failure;
 use super::{Kind, Outliner, document, xml};
 use crate::budget::cost;
@@ -51,7 +52,7 @@ fn tell(text: &Text) -> bool {
     };
     let is_html = is_page && !head.contains("<?php")
         || is_fragment(&head) && (text.partial || end.trim_ascii().ends_with(b">"));
-    is_html && !reports_failure(after_page)
+    is_html && !reports_failure(after_page) && (after_page.contains(&b'<') || !is_alarming(after_page))
 }
 
 /// Markdown and templates can open with HTML too, but go on otherwise.

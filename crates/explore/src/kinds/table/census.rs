@@ -14,8 +14,8 @@ pub struct Census<'a> {
     pub summary: Summary<'a>,
     /// Where each line starts that is no row, nor the header, nor blank.
     pub skipped: Vec<usize>,
-    pub ragged: usize,
-    pub first_ragged: Option<usize>,
+    /// Where each ragged row starts.
+    pub ragged: Vec<usize>,
     /// Where another table starts. The census ends there.
     pub new_header: Option<usize>,
     /// Where the last record ends.
@@ -58,8 +58,7 @@ impl<'a> Census<'a> {
         let mut census = Self {
             summary: Summary::new(layout.names.len()),
             skipped: Vec::new(),
-            ragged: 0,
-            first_ragged: None,
+            ragged: Vec::new(),
             new_header: None,
             end: starts.start,
             unfinished: false,
@@ -76,8 +75,7 @@ impl<'a> Census<'a> {
                 Line::Unfinished => return Self { unfinished: true, ..census },
             }
             if line == Line::RaggedRow {
-                census.ragged += 1;
-                census.first_ragged.get_or_insert(start);
+                census.ragged.push(start);
             }
             census.end = end;
         }
@@ -87,8 +85,7 @@ impl<'a> Census<'a> {
     fn merge(&mut self, later: Self) {
         self.summary.merge(later.summary);
         self.skipped.extend(later.skipped);
-        self.ragged += later.ragged;
-        self.first_ragged = self.first_ragged.or(later.first_ragged);
+        self.ragged.extend(later.ragged);
         self.new_header = later.new_header;
         self.end = later.end;
         self.unfinished = later.unfinished;

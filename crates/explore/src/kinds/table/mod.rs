@@ -25,7 +25,7 @@ use syntax::line_at;
 use super::convert::{self, MAX_JSON, fit, line_number, shown};
 use super::log::is_alarming;
 use super::{Kind, Outliner};
-use crate::budget::{clip, cost};
+use crate::budget::{boundary, clip, cost};
 use crate::views::{Call, Data, Misfit, Note, Preview, Text, Views};
 
 pub const KIND: Kind = Kind { name: "table", tell, preview, data: Some(data), outline: Outliner::None };
@@ -107,11 +107,14 @@ impl<'a> Table<'a> {
             layout.syntax.name(),
             line_number(layout.text, layout.header.start),
         );
-        if let Some(start) = census.first_ragged {
+        // A message that was printed straight after the last row is at the end of that.
+        if let Some(&start) = census.ragged.last() {
+            let row = line_at(layout.text, start).trim_ascii_end();
+            let end = shown(&row[boundary(row, row.len().saturating_sub(ROW_BYTES / 2))..], ROW_BYTES);
+            let line = line_number(layout.text, start);
             heading += &format!(
-                "{}, first in line {}.\n",
-                count(census.ragged, "ragged row"),
-                line_number(layout.text, start)
+                "{}. The last, in line {line}, ends: {end}\n",
+                count(census.ragged.len(), "ragged row")
             );
         }
         if !layout.renamed.is_empty() {
@@ -156,7 +159,7 @@ impl<'a> Table<'a> {
             format!(".[] | select(.{name} == {state})")
         });
         let is_usable = |program: &String| cost(program) < Call::MAX_BYTES / 2;
-        Call::new("jq").with("jq_expr", failed.filter(is_usable).unwrap_or(".[:5][]".into()))
+        Call::new("jq").with("jq_expr", failed.filter(is_usable).unwrap_or(".[-5:][]".into()))
     }
 
     fn notes(&self) -> Vec<Note> {
@@ -182,8 +185,8 @@ impl<'a> Table<'a> {
         let ends = census.skipped.iter().take(1).chain(census.skipped.iter().skip(1).last());
         list("skipped", ends.map(|&start| numbered(layout.text, start, NOTE_BYTES / 3)).collect());
         notes.extend(convert::counted("skipped_lines", census.skipped.len()));
-        if let Some(start) = census.first_ragged {
-            notes.push(Note::Count("ragged_rows", census.ragged));
+        if let Some(&start) = census.ragged.first() {
+            notes.push(Note::Count("ragged_rows", census.ragged.len()));
             notes.push(Note::Count("first_ragged_line", line_number(layout.text, start)));
         }
         notes

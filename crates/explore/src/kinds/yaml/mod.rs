@@ -21,6 +21,9 @@ pub const KIND: Kind = Kind {
 };
 
 const YAML: Converter = Converter { opening, convert, max_bytes: 64 << 20, previewed_bytes: 1_000_000 };
+const BAD_INDENTATION: &str = "invalid indentation";
+const MAX_REREADS: usize = 100;
+const MAX_REREAD_BYTES: usize = 16 << 20;
 const LINE_BYTES: usize = 160;
 /// A longer value is prose, and no state.
 const STATE_BYTES: usize = 24;
@@ -58,9 +61,35 @@ fn failures(text: &[u8]) -> impl Iterator<Item = String> {
 }
 
 fn convert(source: &Source) -> Result<Converted, Misfit> {
-    let mut writer = writer::Writer::new(source);
-    each_event(source, |event, _| writer.write(event))?;
-    writer.finish()
+    let write = |source: &Source| {
+        let mut writer = writer::Writer::new(source);
+        each_event(source, |event, _| writer.write(event))?;
+        writer.finish()
+    };
+    match write(source) {
+        Err(Misfit::Syntax(cause)) if cause.ends_with(BAD_INDENTATION) => {
+            write(&with_brackets_indented(source))
+        }
+        outcome => outcome,
+    }
+}
+
+/// People put a closing bracket under its key. YAML forbids that, but the common readers take it.
+fn with_brackets_indented<'a>(source: &Source<'a>) -> Source<'a> {
+    let mut mended = source.clone();
+    for _ in 0..(MAX_REREAD_BYTES / source.text.len()).min(MAX_REREADS) {
+        let error = Parser::new_from_str(&mended.text).find_map(Result::err);
+        match error
+            .filter(|error| error.info() == BAD_INDENTATION)
+            .map(|error| position(&error, &mended.text))
+        {
+            Some(at) if mended.text[at..].starts_with([']', '}']) => {
+                mended.text.to_mut().insert_str(at, "    ")
+            }
+            _ => break,
+        }
+    }
+    mended
 }
 
 /// If the source is cut, the events may stop anywhere.
@@ -81,13 +110,7 @@ fn each_event<'a>(
                 return Err(convert::too_deep(MAX_DEPTH - 1));
             }
             Err(error) if source.is_cut && is_at_end(&error, text) => break,
-            Err(error) => {
-                let (start, line) = lines(text.as_bytes())
-                    .nth(error.marker().line().saturating_sub(1))
-                    .unwrap_or((text.len(), b""));
-                let column = text[start..start + line.len()].char_indices().nth(error.marker().col());
-                return Err(source.fault(start + column.map_or(line.len(), |(at, _)| at), error.info()));
-            }
+            Err(error) => return Err(source.fault(position(&error, text), error.info())),
         }
     }
     Ok(())
@@ -95,4 +118,13 @@ fn each_event<'a>(
 
 fn is_at_end(error: &ScanError, text: &str) -> bool {
     error.info().contains("end of stream") || error.marker().line() >= lines(text.as_bytes()).count()
+}
+
+/// In bytes. The parser counts characters.
+fn position(error: &ScanError, text: &str) -> usize {
+    let Some((start, line)) = lines(text.as_bytes()).nth(error.marker().line().saturating_sub(1)) else {
+        return text.len();
+    };
+    let column = text[start..start + line.len()].char_indices().nth(error.marker().col());
+    start + column.map_or(line.len(), |(at, _)| at)
 }
