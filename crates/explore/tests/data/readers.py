@@ -14,9 +14,12 @@ import tomllib
 from collections import Counter
 from collections.abc import Callable
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.dom import minidom
 from xml.etree import ElementTree
+
+if TYPE_CHECKING:
+    from ruamel.yaml import YAML
 
 PIECES = [*"ab ,;|\t\n\"'\\#:-=<>&[]{}é中😀", "word", "no", "null", "true", "1", "0.5", "007", ": ", "]]>"]
 NAMES = ["id", "name", "item", "group", "note", "size", "état", "x-y"]
@@ -32,7 +35,7 @@ def make_number(random: Random) -> float:
     return random.choice([random.randint(-99, 99), random.getrandbits(62), round(fraction, 2), -fraction])
 
 
-def make_value(random: Random, depth: int, null: Any = None) -> Any:
+def make_value(random: Random, depth: int, null: object = None) -> object:
     size = random.randrange(5)
     match random.randrange(6 if depth else 4):
         case 0:
@@ -47,7 +50,7 @@ def make_value(random: Random, depth: int, null: Any = None) -> Any:
             return make_mapping(random, depth - 1, null)
 
 
-def make_mapping(random: Random, depth: int, null: Any = None) -> dict[str, Any]:
+def make_mapping(random: Random, depth: int, null: object = None) -> dict[str, Any]:
     keys = [random.choice([*NAMES, make_string(random)]) for _ in range(random.randrange(1, 6))]
     return {key: make_value(random, depth, null) for key in keys}
 
@@ -92,7 +95,7 @@ def read_python(text: str) -> list[Any]:
 
 
 def make_toml(random: Random) -> str:
-    def inline(value: Any) -> str:
+    def inline(value: object) -> str:
         if isinstance(value, dict):
             return "{" + ", ".join(f"{inline(key)} = {inline(item)}" for key, item in value.items()) + "}"
         if isinstance(value, list):
@@ -113,7 +116,7 @@ def read_toml(text: str) -> list[Any]:
     return [tomllib.loads(text)]
 
 
-def yaml() -> Any:
+def yaml() -> "YAML":
     from ruamel.yaml import YAML
 
     library = YAML(typ="safe", pure=True)
@@ -124,10 +127,13 @@ def yaml() -> Any:
 
 def make_yaml(random: Random) -> str:
     shared = make_mapping(random, 1)
-    documents = [{**make_mapping(random, 3), "one": shared, "two": [shared]} for _ in range(random.randint(1, 3))]
+    documents = [
+        {**make_mapping(random, 3), "one": shared, "two": [shared]} for _ in range(random.randint(1, 3))
+    ]
     library = yaml()
     library.default_flow_style = random.choice([False, None, True])
-    library.default_style = random.choice([None, None, '"', "|"])
+    style: Any = random.choice([None, None, '"', "|"])
+    library.default_style = style
     text = io.StringIO()
     library.dump_all(documents, text)
     # ruamel leaves such a string unquoted in a flow collection, and then rejects what it wrote.
@@ -153,15 +159,15 @@ def make_xml(random: Random) -> str:
 
 
 def read_xml(text: str) -> list[Any]:
-    def children(element: Any) -> list[Any]:
-        return [node for node in element.childNodes if node.nodeType == node.ELEMENT_NODE]
+    def children(element: minidom.Element | minidom.Document) -> list[minidom.Element]:
+        return [node for node in element.childNodes if isinstance(node, minidom.Element)]
 
     document = minidom.parseString(text)
     counts = (Counter(child.tagName for child in children(e)) for e in document.getElementsByTagName("*"))
     repeating = {name for count in counts for name in count if count[name] > 1}
 
-    def convert(element: Any) -> Any:
-        members = {f"@{name}": value for name, value in element.attributes.items()}
+    def convert(element: minidom.Element) -> object:
+        members: dict[str, Any] = {f"@{name}": value for name, value in element.attributes.items()}
         for child in children(element):
             if child.tagName in repeating:
                 members.setdefault(child.tagName, []).append(convert(child))

@@ -84,5 +84,6 @@ fn a_sentence_may_introduce_the_data() {
         let text = format!("{introduction}{data}");
         assert_eq!(value(kind, &text), value(kind, data));
         assert_has(&notes(&views(&text)), &["Here is the raw content"]);
+        assert_eq!(value(kind, &format!("```{kind}\n{}\n```\n", data.trim_end())), value(kind, data));
     }
 }

@@ -42,6 +42,7 @@ fn bombs_and_deep_nesting_are_refused() {
 fn a_fault_is_placed() {
     let items = lines(50, |n| format!("item{n}:\n  size: {n}"));
     assert_has(&misfit("yaml", &format!("{items}last: a: b\n")), &["line 101"]);
+    assert_has(&misfit("yaml", &format!("first:\n\tsize: 1\n{items}")), &["line 2"]);
 }
 
 #[test]
@@ -52,7 +53,7 @@ fn an_unfinished_document_has_its_finished_lines() {
 
 #[test]
 fn a_large_preview_says_what_it_covers_and_finds_a_failed_state_beyond() {
-    let phase = |n| if n == 49_000 { "Failed" } else { "Running" };
-    let text = format!("items:\n{}", lines(50_000, |n| format!("- name: pod-{n}\n  phase: {}", phase(n))));
-    assert_has(&preview(&text), &["the first", "98003:phase: Failed", ".items"]);
+    let phase = |n| if n == 99_000 { "Failed" } else { "Running" };
+    let text = format!("items:\n{}", lines(100_000, |n| format!("- name: pod-{n}\n  phase: {}", phase(n))));
+    assert_has(&preview(&text), &["the first", "198003:phase: Failed", ".items"]);
 }

@@ -5,10 +5,17 @@ use std::ops::Range;
 
 use spill_json::{Container, Scalar, Visitor};
 
+const SHORT: usize = 16;
+
 #[inline]
 pub fn string(text: &[u8], json: &mut Vec<u8>) {
     json.push(b'"');
-    spill_json::escape(text, json);
+    // Most cells and keys are too short for the vectors of `escape` to pay.
+    if text.len() < SHORT && text.iter().all(|byte| matches!(byte, b' ' | b'!' | b'#'..=b'[' | b']'..=b'~')) {
+        json.extend_from_slice(text);
+    } else {
+        spill_json::escape(text, json);
+    }
     json.push(b'"');
 }
 
@@ -16,6 +23,15 @@ pub fn string(text: &[u8], json: &mut Vec<u8>) {
 pub fn close(bracket: u8, json: &mut Vec<u8>) {
     json.pop_if(|last| *last == b',');
     json.push(bracket);
+}
+
+/// Appends an object of these keys and values, which are JSON already.
+pub fn object(members: impl IntoIterator<Item = [impl AsRef<[u8]>; 2]>, json: &mut Vec<u8>) {
+    json.push(b'{');
+    for [key, value] in members {
+        [key.as_ref(), b":", value.as_ref(), b","].iter().for_each(|part| json.extend_from_slice(part));
+    }
+    close(b'}', json);
 }
 
 /// Appends a number such as `+007`, `.5` or `5.e3` with all of its digits. If it is none, nothing is appended.

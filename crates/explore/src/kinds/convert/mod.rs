@@ -4,7 +4,7 @@ mod json;
 
 use std::borrow::Cow;
 
-pub use json::{children, close, decimal, integer, string};
+pub use json::{children, close, decimal, integer, object, string};
 use spill_json::lossy;
 
 use super::sample::reports_failure;
@@ -22,6 +22,7 @@ const MAX_EXPANSION: usize = 64 << 20;
 /// How much other text may stand before the data, and how much after it.
 pub const MAX_REMARK: usize = 240;
 const MAX_REMARK_LINES: usize = 4;
+const FENCE: &[u8] = b"```";
 const SAMPLE_BYTES: usize = 16 << 10;
 const CAUSE_BYTES: usize = 100;
 
@@ -66,6 +67,8 @@ impl<T> Converter<T> {
 
     pub fn source<'a>(&self, text: &'a Text, most: usize) -> Source<'a> {
         let (introduction, data) = text.split_at(self.start(text).unwrap_or(0));
+        let is_fenced = memchr::memmem::find(introduction, FENCE).is_some();
+        let data = data.trim_ascii_end().strip_suffix(FENCE).filter(|_| is_fenced).unwrap_or(data);
         let end = boundary(data, most);
         Source {
             text: lossy(&data[..end]),

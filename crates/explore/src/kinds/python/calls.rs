@@ -94,7 +94,9 @@ impl Arguments<'_> {
             ("OrderedDict" | "RealDictRow" | "defaultdict", Some(_)) => mapping(self.0.last()?.1, json)?,
             (name, Some(value)) if is_numpy || WRAPPERS.contains(&name) => json.extend_from_slice(value),
             (_, Some(_)) if self.0.iter().all(|(keyword, _)| !keyword.is_empty()) => {
-                object(self.0.iter().map(|&(keyword, value)| (keyword.as_bytes(), value)), json);
+                let member =
+                    |&(keyword, value): &(&str, &[u8])| [format!("\"{keyword}\"").into_bytes(), value.into()];
+                convert::object(self.0.iter().map(member), json);
             }
             _ => return None,
         }
@@ -155,21 +157,12 @@ fn mapping(value: &[u8], json: &mut Vec<u8>) -> Option<()> {
         b'{' => json.extend_from_slice(value),
         b'[' => {
             let member = |pair| match children(pair)[..] {
-                [[b'"', key @ .., b'"'], value] => Some((key, value)),
+                [key @ [b'"', ..], value] => Some([key, value]),
                 _ => None,
             };
-            object(children(value).into_iter().map(member).collect::<Option<Vec<_>>>()?, json);
+            convert::object(children(value).into_iter().map(member).collect::<Option<Vec<_>>>()?, json);
         }
         _ => return None,
     }
     Some(())
-}
-
-/// The keys are escaped already.
-fn object<'a>(members: impl IntoIterator<Item = (&'a [u8], &'a [u8])>, json: &mut Vec<u8>) {
-    json.push(b'{');
-    for (key, value) in members {
-        [b"\"", key, b"\":", value, b","].iter().for_each(|part| json.extend_from_slice(part));
-    }
-    convert::close(b'}', json);
 }

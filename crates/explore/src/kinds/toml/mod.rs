@@ -21,7 +21,7 @@ pub const KIND: Kind = Kind {
 const TOML: Converter = Converter { opening, convert, max_bytes: 16 << 20, previewed_bytes: 1_000_000 };
 /// The parser's own limit.
 const MAX_DEPTH: usize = 80;
-/// If this many statements are valid, a later fault is worth reporting as one of TOML.
+/// If this many statements are valid, or there is a table, a fault is worth reporting as one of TOML.
 const CONVINCING_STATEMENTS: usize = 5;
 
 fn opening(line: &[u8]) -> Option<usize> {
@@ -40,11 +40,13 @@ fn tell(text: &Text) -> bool {
         let is_container = |statement: &Statement| {
             source.text[statement.name.end..].trim_start_matches([' ', '=']).starts_with(['[', '{'])
         };
+        let is_table =
+            |statement: &Statement| statement.is_header && source.text[statement.span.clone()].ends_with(']');
         first.iter().any(|statement| statement.is_assignment)
             && (end > 0 || first.iter().all(is_container))
             && 5 * first.iter().filter(|statement| statement.is_assignment || statement.is_header).count()
                 > 4 * first.len()
-            && !matches!(parse(&source, end), Err(Misfit::Syntax(_)))
+            && (first.iter().any(is_table) || !matches!(parse(&source, end), Err(Misfit::Syntax(_))))
     })
 }
 

@@ -20,7 +20,7 @@ pub const KIND: Kind = Kind {
     outline: Outliner::Sections(|views| outline::keys(&views.text)),
 };
 
-const YAML: Converter = Converter { opening, convert, max_bytes: 64 << 20, previewed_bytes: 1_000_000 };
+const YAML: Converter = Converter { opening, convert, max_bytes: 64 << 20, previewed_bytes: 2_000_000 };
 const BAD_INDENTATION: &str = "invalid indentation";
 const MAX_REREADS: usize = 100;
 const MAX_REREAD_BYTES: usize = 16 << 20;
@@ -31,7 +31,7 @@ const STATE_BYTES: usize = 24;
 fn opening(line: &[u8]) -> Option<usize> {
     let is_sentence =
         !line.windows(2).any(|pair| pair == b": ") && line.split(|&byte| byte == b' ').count() > 2;
-    (!line[0].is_ascii_alphabetic() || line.contains(&b':') && !is_sentence).then_some(0)
+    (!line[0].is_ascii_alphabetic() && line[0] != b'`' || line.contains(&b':') && !is_sentence).then_some(0)
 }
 
 fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {

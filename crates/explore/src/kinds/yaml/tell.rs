@@ -7,6 +7,7 @@ use saphyr_parser::{Event, ScalarStyle, Span};
 
 use super::each_event;
 use crate::kinds::convert::Source;
+use crate::kinds::sample;
 use crate::views::Misfit;
 
 /// After this many keys, a fault is worth reporting as one of YAML.
@@ -42,6 +43,7 @@ pub fn is_yaml(source: &Source) -> bool {
         Err(Misfit::Limit(_)) => {
             return is_marked || source.text.lines().take(2).any(|line| line.contains(':'));
         }
+        Err(Misfit::Syntax(_)) if looks_like_yaml(source.text.as_bytes()) => return true,
         Err(Misfit::Syntax(_)) => keys >= CONVINCING_KEYS && !is_flat,
     };
     parses
@@ -54,6 +56,19 @@ pub fn is_yaml(source: &Source) -> bool {
         } else {
             2 * odd_keys < keys
         }
+}
+
+/// For a text with a fault so early that parsing shows nothing.
+fn looks_like_yaml(text: &[u8]) -> bool {
+    let is_entry = |line: &[u8]| {
+        let key = line.trim_ascii_start();
+        let key = key.strip_prefix(b"- ").unwrap_or(key);
+        let name =
+            key.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(byte)).count();
+        key.first().is_some_and(u8::is_ascii_lowercase) && matches!(key[name..], [b':'] | [b':', b' ', ..])
+    };
+    let lines = sample::spread(text);
+    sample::percent(&lines, is_entry) >= 70 && sample::percent(&lines, |line| line.starts_with(b" ")) >= 30
 }
 
 impl<'a> Signs<'a> {

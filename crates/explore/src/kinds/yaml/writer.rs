@@ -158,9 +158,5 @@ fn merge(mapping: &[u8], json: &mut Vec<u8>) {
             members.push([key, value]);
         }
     }
-    json.push(b'{');
-    for [key, value] in members {
-        [key, b":", value, b","].iter().for_each(|part| json.extend_from_slice(part));
-    }
-    convert::close(b'}', json);
+    convert::object(members, json);
 }

@@ -1,0 +1,99 @@
+//! A table as an array of objects.
+
+use super::column::Reading;
+use super::layout::Line;
+use super::{NOTE_BYTES, Table, number, numbered, summary};
+use crate::budget::{clip, cost};
+use crate::kinds::convert::{self, MAX_JSON, line_number};
+use crate::views::{Data, Misfit, Note, Text};
+
+pub fn data(text: &Text) -> Result<Data, Misfit> {
+    let finished = text.finished_lines();
+    let table = Table::read(&finished)?;
+    if table.json_size() > MAX_JSON {
+        return Err(convert::too_much_json());
+    }
+    let mut notes = table.notes();
+    let read_until = if table.census.unfinished { table.census.end } else { finished.len() };
+    notes.extend(convert::counted("withheld_bytes", text.len() - read_until));
+    Ok(Data::converted(table.json(), notes))
+}
+
+impl Table<'_> {
+    fn notes(&self) -> Vec<Note> {
+        let Self { layout, census, readings } = self;
+        let mut notes = Vec::new();
+        let mut list = |field, items: Vec<String>| {
+            notes.extend(
+                (!items.is_empty()).then(|| Note::Text(field, clip(items.join("; ").as_bytes(), NOTE_BYTES))),
+            );
+        };
+        let columns = layout.names.iter().zip(&census.summary.columns).zip(readings);
+        let nearly_numeric =
+            columns.filter(|((_, column), reading)| summary::is_nearly_numeric(column, reading));
+        let explained = nearly_numeric.take(NOTE_BYTES).map(|((name, _), Reading { odd, .. })| {
+            format!(
+                "{name} has {} in line {}",
+                census.summary.value(odd.first),
+                line_number(layout.text, odd.place)
+            )
+        });
+        list("not_numeric", explained.collect());
+        list("repeated_columns", layout.renamed.clone());
+        let ends = census.skipped.iter().take(1).chain(census.skipped.iter().skip(1).last());
+        list("skipped", ends.map(|&start| numbered(layout.text, start, NOTE_BYTES / 3)).collect());
+        notes.extend(convert::counted("skipped_lines", census.skipped.len()));
+        if let Some(&start) = census.ragged.first() {
+            notes.push(Note::Count("ragged_rows", census.ragged.len()));
+            notes.push(Note::Count("first_ragged_line", line_number(layout.text, start)));
+        }
+        notes
+    }
+
+    /// Roughly. Each row repeats all of the names, so this can be far more than the text.
+    pub(super) fn json_size(&self) -> usize {
+        let keys: usize = self.layout.names.iter().map(|name| cost(name) + r#""":null"#.len()).sum();
+        keys.saturating_mul(self.census.summary.rows()).saturating_add(self.layout.text.len())
+    }
+
+    fn json(&self) -> Vec<u8> {
+        let Self { layout, readings, .. } = self;
+        let key = |name: &String| format!("{}:", serde_json::Value::from(name.as_str()));
+        let keys: Vec<_> = layout.names.iter().map(key).collect();
+        let unescape = layout.syntax.unescaper();
+        let mut json = Vec::with_capacity(self.json_size());
+        json.push(b'[');
+        let mut cells = Vec::new();
+        let mut start = layout.body.start;
+        while start < self.census.end {
+            let (line, end) = layout.read(start, &mut cells);
+            start = end;
+            if !matches!(line, Line::Row | Line::RaggedRow) {
+                continue;
+            }
+            json.push(b'{');
+            for (index, (key, reading)) in keys.iter().zip(readings).enumerate() {
+                json.extend_from_slice(key.as_bytes());
+                match cells.get(index).copied().unwrap_or_default() {
+                    [] => json.extend_from_slice(b"null"),
+                    cell if !reading.is_numeric() => convert::string(&unescape(cell), &mut json),
+                    cell if !cell[cell.len() - 1].is_ascii_digit() => json.extend_from_slice(b"null"),
+                    cell => number::write(cell, reading.decimal_mark, &mut json),
+                }
+                json.push(b',');
+            }
+            if cells.len() > keys.len() {
+                json.extend_from_slice(br#""_extra":["#);
+                for cell in &cells[keys.len()..] {
+                    convert::string(&unescape(cell), &mut json);
+                    json.push(b',');
+                }
+                convert::close(b']', &mut json);
+            }
+            convert::close(b'}', &mut json);
+            json.push(b',');
+        }
+        convert::close(b']', &mut json);
+        json
+    }
+}
