@@ -98,7 +98,7 @@ fn is_failure(line: &[u8]) -> bool {
         "BUILD FAIL",
         "Segmentation fault",
     ];
-    const PARTS: &[&str] = &[": error: ", ": error ", ": *** ", "' panicked at", " exit code "];
+    const PARTS: &[&str] = &[": error: ", "): error ", ": *** ", "' panicked at", " exit code "];
     const ENDINGS: &[&str] =
         &[": No such file or directory", ": command not found", ": not found", ": Permission denied"];
     match line {

@@ -12,15 +12,12 @@ const MINIFIED: usize = 400;
 
 pub fn is_code(text: &[u8]) -> bool {
     let head = sample::head(text, HEAD);
-    let spread = sample::spread(text);
-    let is_source = match head.len() / lines(head).count().max(1) {
-        MINIFIED.. => {
-            spread.iter().filter(|line| is_minified(line)).map(|line| line.len()).sum::<usize>() * 2
-                > spread.iter().map(|line| line.len()).sum()
-        }
-        _ => {
-            opens_as_code(head) && sample::percent(&spread, |line| is_comment(line) || has_looks(line)) >= 15
-        }
+    let is_source = if head.len() >= MINIFIED * lines(head).count() {
+        let minified = sample::spread(head).into_iter().filter(|line| is_minified(line));
+        minified.map(<[u8]>::len).sum::<usize>() * 3 > head.len()
+    } else {
+        let is_of_source = |line: &[u8]| is_comment(line) || has_looks(line);
+        opens_as_code(head) && sample::percent(&sample::spread(text), is_of_source) >= 15
     };
     is_source && !sample::reports_failure(text)
 }

@@ -19,6 +19,14 @@ struct Heading {
 
 pub fn find(text: &[u8]) -> Vec<Block> {
     let (mut headings, line_count) = marked(text);
+    // In a manual's plain text, `# ls` is a root shell's prompt.
+    let opens = |heading: &Heading, start: &[u8]| text[heading.head..].starts_with(start);
+    let is_command = |heading: &&Heading| matches!(text[heading.head..], [b'#', b' ', b'a'..=b'z', ..]);
+    let commands = headings.iter().filter(is_command).count();
+    if commands > 1 && commands * 2 > headings.len() && !headings.iter().any(|heading| opens(heading, b"## "))
+    {
+        headings.retain(|heading| !opens(heading, b"#"));
+    }
     if headings.len() < 2 || (headings.len() < 5 && headings.len() * LINES_PER_MARKED < line_count) {
         headings.extend(unmarked(text, line_count));
         headings.sort_by_key(|heading| heading.line);

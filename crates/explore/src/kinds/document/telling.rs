@@ -19,11 +19,12 @@ pub fn is_document(text: &[u8]) -> bool {
     (is_marked_up(sample::head(text, HEAD), &lines) || is_prose(&lines)) && !sample::reports_failure(text)
 }
 
-/// Whether a line opens with a time of day, as the lines of a log do.
+/// Whether a line opens with a time of day or a hash, as the lines of a log do.
 fn is_stamped(line: &[u8]) -> bool {
     let is_time =
         |part: &[u8]| matches!(part, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5']);
-    line[..line.len().min(48)].windows(6).any(is_time) && !line.starts_with(b"|")
+    let has_time = line[..line.len().min(48)].windows(6).any(is_time) && !line.starts_with(b"|");
+    has_time || line.get(..7).is_some_and(|start| start.iter().all(u8::is_ascii_hexdigit))
 }
 
 fn is_marked_up(head: &[u8], spread: &[&[u8]]) -> bool {

@@ -79,5 +79,7 @@ fn steps_evenly(text: &[u8]) -> bool {
     steps.sort_unstable();
     let usual = steps.get(steps.len() / 2);
     let even = steps.iter().filter(|&step| Some(step) == usual).count();
-    levels.len() >= MIN_LEVELS && even >= 10 && even * 100 >= steps.len() * 95
+    // Numbers that are aligned on the right step by one.
+    let is_indentation = usual.is_some_and(|&step| step > 1);
+    is_indentation && levels.len() >= MIN_LEVELS && even >= 10 && even * 100 >= steps.len() * 95
 }
