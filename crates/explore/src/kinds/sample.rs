@@ -6,7 +6,7 @@ use crate::terminal::ESC;
 const WINDOWS: usize = 8;
 const WINDOW: usize = 4 << 10;
 /// A failure is looked for in this much of each end of a text.
-const END: usize = 128 << 10;
+pub const END: usize = 128 << 10;
 /// A longer line is a paragraph, or data.
 const MAX_FAILURE: usize = 300;
 
@@ -75,7 +75,7 @@ pub fn reports_failure(text: &[u8]) -> bool {
 }
 
 /// What compilers, test runners and shells print at the margin. Source, diffs and prose indent such a line.
-fn is_failure(line: &[u8]) -> bool {
+pub fn is_failure(line: &[u8]) -> bool {
     const OPENINGS: &[&str] = &[
         "Traceback (most",
         "FAIL",

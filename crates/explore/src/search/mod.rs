@@ -22,7 +22,7 @@ use spill_proto::{Code, Refusal};
 const MAX_WORDS: usize = 500;
 
 pub struct Found {
-    /// Best first. They do not overlap, and they hold every sentence that has a word of the question.
+    /// Best first. They do not overlap, and they hold every sentence that has a word of the question's subject.
     pub passages: Vec<Passage>,
     /// The words of the question that the text has in no form.
     pub absent: Vec<String>,

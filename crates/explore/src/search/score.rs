@@ -13,10 +13,12 @@ const LENGTH_EFFECT: f32 = 0.5;
 const NEIGHBOURS: [(isize, f32); 5] = [(-2, 0.3), (-1, 0.5), (0, 1.0), (1, 0.7), (2, 0.42)];
 /// How much more the first sentence of prose is worth than the last.
 const LEAD: f32 = 0.5;
+/// A word that is worth less, such as "the", is not worth the time either.
+const NEGLIGIBLE: f32 = 0.1;
 
 pub struct Scores {
     pub of_sentence: Vec<f32>,
-    /// Whether a sentence has a word of the question itself.
+    /// Whether a sentence has a word of the question itself. Stop words count only if it has no others.
     pub has_hit: Vec<bool>,
 }
 
@@ -31,7 +33,11 @@ struct Scorer<'a> {
 pub fn scores(index: &Index, terms: &[Term], hits: &[Vec<Hit>]) -> Scores {
     let count = index.sentences.len();
     let bytes: usize = index.sentences.iter().map(|sentence| sentence.bytes.len()).sum();
-    let scores = Scores { of_sentence: vec![0.0; count], has_hit: vec![false; count] };
+    let has_subject = terms.iter().any(|term| !term.is_stop_word);
+    let mut scores = Scores { of_sentence: vec![0.0; count], has_hit: vec![false; count] };
+    for (_, hits) in terms.iter().zip(hits).filter(|(term, _)| !(has_subject && term.is_stop_word)) {
+        hits.iter().for_each(|hit| scores.has_hit[hit.sentence] = true);
+    }
     let mut scorer =
         Scorer { index, mean_length: bytes as f32 / count as f32, scores, given: vec![0.0; count] };
     let mut seen = HashSet::default();
@@ -71,6 +77,9 @@ impl Scorer<'_> {
         let likeness = |hits: &[Hit]| hits.iter().fold(0.0, |best, hit| hit.likeness.max(best));
         let having: f32 = by_sentence().map(likeness).sum();
         let rarity = (1.0 + (sentences.len() as f32 - having + 0.5) / (having + 0.5)).ln();
+        if weight < 1.0 && weight * rarity < NEGLIGIBLE {
+            return;
+        }
         for hits in by_sentence() {
             let place = hits[0].sentence;
             let uses = hits.len() as f32;
@@ -78,7 +87,7 @@ impl Scorer<'_> {
                 1.0 - LENGTH_EFFECT + LENGTH_EFFECT * sentences[place].bytes.len() as f32 / self.mean_length;
             let worth =
                 weight * rarity * likeness(hits) * uses * (SATURATION + 1.0) / (uses + SATURATION * length);
-            self.scores.has_hit[place] = true;
+
             for (distance, share) in NEIGHBOURS {
                 // A sentence gets the most that a term offers it, not the sum.
                 if let Some(near) =

@@ -22,7 +22,7 @@ const MIN_PART: usize = 5;
 pub struct Term {
     pub word: String,
     pub weight: f32,
-    is_stop_word: bool,
+    pub is_stop_word: bool,
 }
 
 /// In the order of the question.

@@ -45,8 +45,27 @@ pub fn meaning(word: &[u8]) -> Word {
     }
 }
 
+/// For each byte, whether it may be part of a name or is one of these `signs`.
+const fn name_bytes(signs: &[u8]) -> [bool; 256] {
+    let mut table = [false; 256];
+    let mut at = 0;
+    while at < table.len() {
+        table[at] = matches!(at as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 128..);
+        at += 1;
+    }
+    at = 0;
+    while at < signs.len() {
+        table[signs[at] as usize] = true;
+        at += 1;
+    }
+    table
+}
+
+static IN_NAME: [bool; 256] = name_bytes(b"");
+static IN_DECLARATOR: [bool; 256] = name_bytes(b" \t*&<>,[]:~?.");
+
 fn is_in_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 128..)
+    IN_NAME[usize::from(byte)]
 }
 
 pub fn first_word(line: &[u8]) -> (&[u8], &[u8]) {
@@ -69,7 +88,7 @@ pub fn role(line: &[u8], indent: usize) -> Role {
         (Word::Definer | Word::Aggregate | Word::Modifier, _) if has_definer(line) => Role::Names,
         _ if line.ends_with(b";") && indent == 0 && is_prototype(line) => Role::Names,
         _ if line.ends_with(b";") => Role::Plain,
-        _ if indent == 0 || opens_function(line) => Role::Opens,
+        _ if indent == 0 || opens_function(line, word, rest) => Role::Opens,
         _ => Role::Plain,
     }
 }
@@ -138,9 +157,8 @@ fn names_something(definer: &[u8], after: &[u8]) -> bool {
 
 /// What stands before the first `(`, if that could be a function's type and name.
 fn declarator(line: &[u8]) -> Option<&[u8]> {
-    let before = &line[..memchr::memchr(b'(', line)?];
-    let fits = |&byte: &u8| is_in_name(byte) || b" \t*&<>,[]:~?.".contains(&byte);
-    (before.iter().all(fits) && !before.is_empty()).then_some(before.trim_ascii_end())
+    let end = line.iter().position(|&byte| !IN_DECLARATOR[usize::from(byte)])?;
+    (end > 0 && line[end] == b'(').then(|| line[..end].trim_ascii_end())
 }
 
 /// Whether a type stands before the name.
@@ -159,9 +177,12 @@ fn is_prototype(line: &[u8]) -> bool {
 }
 
 /// Whether a line within a block begins a method, a function that is given a name, or a named test.
-fn opens_function(line: &[u8]) -> bool {
+fn opens_function(line: &[u8], word: &[u8], rest: &[u8]) -> bool {
     let opens_block = line.ends_with(b"{") || line.ends_with(b" do");
-    let (word, rest) = first_word(line);
+    // Most lines assign or call, and are told at once.
+    if !opens_block && matches!(rest, [] | [b'(' | b'.' | b',', ..] | [b' ', b'=' | b':', ..]) {
+        return false;
+    }
     if opens_block && matches!(rest, [b'(' | b' ', b'"' | b'\'' | b'`', ..]) {
         return true;
     }

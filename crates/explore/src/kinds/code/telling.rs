@@ -9,6 +9,8 @@ use crate::outline::lines;
 const HEAD: usize = 48 << 10;
 /// Lines of this length on average are minified.
 const MINIFIED: usize = 400;
+/// A failure in this much of the end counts wherever it stands.
+const LAST_LINES: usize = 4 << 10;
 
 pub fn is_code(text: &[u8]) -> bool {
     let head = sample::head(text, HEAD);
@@ -19,7 +21,17 @@ pub fn is_code(text: &[u8]) -> bool {
         let is_of_source = |line: &[u8]| is_comment(line) || has_looks(line);
         opens_as_code(head) && sample::percent(&sample::spread(text), is_of_source) >= 15
     };
-    is_source && !sample::reports_failure(text)
+    is_source && !reports_failure(text)
+}
+
+/// Source may quote a failure in a long string. Far from the start, nobody knows where those are.
+fn reports_failure(text: &[u8]) -> bool {
+    let mut spans = Spans::default();
+    let is_own =
+        |(_, line): (usize, &[u8])| spans.role(line.trim_ascii()).is_none() && sample::is_failure(line);
+    let start = sample::head(text, sample::END);
+    let end = &text[start.len().min(text.len().saturating_sub(LAST_LINES))..];
+    lines(start).any(is_own) || sample::reports_failure(&end[end.len().saturating_sub(4 * LAST_LINES)..])
 }
 
 fn is_minified(line: &[u8]) -> bool {
@@ -56,7 +68,8 @@ fn opens_as_code(head: &[u8]) -> bool {
     let opening = code.get(code.len() / 2).map(|line| first_word(line).0);
     let is_one_message = sample::percent(&code, |line| Some(first_word(line).0) == opening) >= 85
         && matches!(opening.map(meaning), Some(Word::Statement));
-    is_script || (statements >= 3 && sample::percent(&code, has_looks) >= 65 && !is_one_message)
+    let least_looks = if statements * 6 >= code.len() { 50 } else { 65 };
+    is_script || (statements >= 3 && sample::percent(&code, has_looks) >= least_looks && !is_one_message)
 }
 
 fn without_comment(line: &[u8]) -> &[u8] {

@@ -47,6 +47,7 @@ pub fn preview(text: &[u8], budget: usize) -> Preview {
             let block = most.largest.block;
             Call::new("read").with("lines", format!("{}-{}", block.first, block.last))
         }
+        None if changes.commits.is_empty() => Call::new("read"),
         _ => Call::new("outline").with("depth", 1),
     };
     Preview::new(rows + &after, first_call)

@@ -108,6 +108,10 @@ fn marked(text: &[u8]) -> (Vec<Heading>, usize) {
         if let Some(sign) = rule(line).filter(|_| fence.0.is_none() && (before.is_some() || line[0] != b'~'))
         {
             if let Some((head, _)) = before.filter(|(_, title)| title.len() <= 2 * MAX_TITLE) {
+                // In Markdown, hyphens are the second level even if nothing has the first.
+                if sign == b'-' && underlines.is_empty() {
+                    underlines.push(b'=');
+                }
                 if !underlines.contains(&sign) {
                     underlines.push(sign);
                 }
