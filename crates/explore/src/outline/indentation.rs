@@ -25,6 +25,8 @@ pub enum Role {
     Opens,
     /// Like `Plain`, and it heads a block even if that has no other line.
     Names,
+    /// Like `Names`, but no other line can belong to it.
+    Alone,
     /// Like `Names`, but it may also belong to a head that is indented as far as itself, like `-` in YAML.
     Item,
 }
@@ -64,7 +66,7 @@ struct Mark {
 
 impl Role {
     fn is_head(self) -> bool {
-        matches!(self, Self::Opens | Self::Item | Self::Names)
+        matches!(self, Self::Opens | Self::Item | Self::Names | Self::Alone)
     }
 
     /// Odd levels lie between one indentation and the next.
@@ -72,7 +74,7 @@ impl Role {
         match self {
             Self::Inside | Self::Aside => usize::MAX,
             Self::Continues | Self::Item => 2 * indent + 1,
-            Self::Plain | Self::Opens | Self::Names => 2 * indent,
+            Self::Plain | Self::Opens | Self::Names | Self::Alone => 2 * indent,
         }
     }
 }
@@ -145,7 +147,9 @@ impl Nesting {
         self.close_from(mark.level);
         if mark.role.is_head() {
             let depth = self.open.len();
-            self.open.push((self.blocks.len(), mark.level, mark.role));
+            if mark.role != Role::Alone {
+                self.open.push((self.blocks.len(), mark.level, mark.role));
+            }
             self.blocks.push(Block { first: number, last: number, depth, head: mark.head });
         }
         self.last_line = number;

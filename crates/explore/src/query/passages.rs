@@ -71,11 +71,12 @@ pub fn page(
     } else if !absent.is_empty() {
         page.report(&[Note::Text("not_found", absent.join(" "))]);
     }
-    let [mut next, mut sent, mut mark] = page.cursor()?.unwrap_or_default();
+    let [next, mut sent, mut mark] = page.cursor()?.unwrap_or_default();
     let mut places = Places::of(views, page.question.places);
     places.mark = mark;
     let mut stop = None;
-    for (shown, passage) in passages.iter().skip(next).enumerate() {
+    let mut shown = 0;
+    for passage in passages.iter().skip(next) {
         if shown == page.limit() {
             stop = Some(Stop::Limit);
             break;
@@ -88,11 +89,12 @@ pub fn page(
             stop = Some(Stop::Budget);
             break;
         }
-        next += 1;
+        shown += 1;
         mark = places.mark;
     }
-    let position = [next, sent, mark];
-    Ok(page.finish(Status::default().with("total", passages.len()), stop.map(|stop| (stop, &position[..]))))
+    let position = [next + shown, sent, mark];
+    let counts = Status::default().with("total", passages.len()).with("shown", shown);
+    Ok(page.finish(counts, stop.map(|stop| (stop, &position[..]))))
 }
 
 /// Writes `N:line` for each line that is not blank, with `…` where a passage has only a part of one.

@@ -85,9 +85,18 @@ pub fn role(line: &[u8], indent: usize) -> Role {
         (_, [b'(' | b'!' | b'+' | b'@' | b'[' | b'"' | b'\'' | b'<', ..]) if !line.starts_with(b"@media") => {
             Role::Plain
         }
-        (Word::Definer | Word::Aggregate | Word::Modifier, _) if has_definer(line) => Role::Names,
-        _ if line.ends_with(b";") && indent == 0 && is_prototype(line) => Role::Names,
+        (Word::Definer | Word::Aggregate | Word::Modifier, _) if has_definer(line) => {
+            // Pascal ends a head with a semicolon.
+            if line.ends_with(b";") && !matches!(word, b"procedure" | b"function") {
+                Role::Alone
+            } else {
+                Role::Names
+            }
+        }
+        _ if line.ends_with(b";") && indent == 0 && is_prototype(line) => Role::Alone,
         _ if line.ends_with(b";") => Role::Plain,
+        // A pattern of a shell's `case`.
+        _ if indent == 0 && line.ends_with(b")") && !line.contains(&b'(') => Role::Plain,
         _ if indent == 0 || opens_function(line, word, rest) => Role::Opens,
         _ => Role::Plain,
     }

@@ -43,7 +43,9 @@ impl Spans {
             [b'-', b'-', b'[', b'[', ..] => "]]",
             [b'=', b'b', b'e', b'g', b'i', b'n'] => "=end",
             [b'=', b'a'..=b'z', ..] if !line.starts_with(b"=cut") => "=cut",
-            [b'#' | b';' | b'%', ..] | [b'/', b'/', ..] | [b'-', b'-', ..] => return Some(Role::Aside),
+            [b'#' | b';', ..] | [b'%', b'%', ..] | [b'/', b'/', ..] | [b'-', b'-', ..] => {
+                return Some(Role::Aside);
+            }
             _ => {
                 self.open = opened_by(line);
                 return None;

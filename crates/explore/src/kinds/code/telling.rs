@@ -10,7 +10,7 @@ const HEAD: usize = 48 << 10;
 /// Lines of this length on average are minified.
 const MINIFIED: usize = 400;
 /// A failure in this much of the end counts wherever it stands.
-const LAST_LINES: usize = 4 << 10;
+const LAST_LINES: usize = 8 << 10;
 
 pub fn is_code(text: &[u8]) -> bool {
     let head = sample::head(text, HEAD);
@@ -29,9 +29,8 @@ fn reports_failure(text: &[u8]) -> bool {
     let mut spans = Spans::default();
     let is_own =
         |(_, line): (usize, &[u8])| spans.role(line.trim_ascii()).is_none() && sample::is_failure(line);
-    let start = sample::head(text, sample::END);
-    let end = &text[start.len().min(text.len().saturating_sub(LAST_LINES))..];
-    lines(start).any(is_own) || sample::reports_failure(&end[end.len().saturating_sub(4 * LAST_LINES)..])
+    let end = &text[text.len().saturating_sub(LAST_LINES)..];
+    lines(sample::head(text, sample::END)).any(is_own) || sample::reports_failure(end)
 }
 
 fn is_minified(line: &[u8]) -> bool {
