@@ -54,6 +54,15 @@ pub fn starts_with_any(line: &[u8], starts: &[&str]) -> bool {
     starts.iter().any(|start| line.starts_with(start.as_bytes()))
 }
 
+/// Whether most lines open with a path and a colon, as the matches of a search through files do.
+pub fn are_matches(lines: &[&[u8]]) -> bool {
+    let opens_with_path = |line: &[u8]| {
+        let path = &line[..line.iter().position(|byte| b": \t(".contains(byte)).unwrap_or(0)];
+        path.iter().any(|byte| b"./".contains(byte)) && line[path.len()] == b':'
+    };
+    percent(lines, opens_with_path) >= 60
+}
+
 /// Whether this is the output of a run that failed. That is a log, whatever else the run printed.
 pub fn reports_failure(text: &[u8]) -> bool {
     let start = head(text, END);
@@ -78,7 +87,11 @@ pub fn reports_failure(text: &[u8]) -> bool {
 pub fn is_failure(line: &[u8]) -> bool {
     const OPENINGS: &[&str] = &[
         "Traceback (most",
-        "FAIL",
+        "FAIL ",
+        "FAIL\t",
+        "FAIL:",
+        "FAILED",
+        "FAILURE: ",
         " FAIL ",
         "--- FAIL",
         "ERROR ",

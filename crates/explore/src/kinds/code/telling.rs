@@ -19,7 +19,8 @@ pub fn is_code(text: &[u8]) -> bool {
         minified.map(<[u8]>::len).sum::<usize>() * 3 > head.len()
     } else {
         let is_of_source = |line: &[u8]| is_comment(line) || has_looks(line);
-        opens_as_code(head) && sample::percent(&sample::spread(text), is_of_source) >= 15
+        let spread = sample::spread(text);
+        !sample::are_matches(&spread) && opens_as_code(head) && sample::percent(&spread, is_of_source) >= 15
     };
     is_source && !reports_failure(text)
 }
@@ -36,7 +37,7 @@ fn reports_failure(text: &[u8]) -> bool {
 fn is_minified(line: &[u8]) -> bool {
     let count = |signs: &[u8]| line.iter().filter(|byte| signs.contains(byte)).count();
     let is_json = count(b"\"") > 4 * count(b";(");
-    let is_style_sheet = has(line, "}.") && has(line, ":");
+    let is_style_sheet = (has(line, "}.") || has(line, ";--")) && has(line, ":");
     let is_script = count(b"(){};") * 25 > line.len() && count(b";") > 0 && count(b"{") > 0 && !is_json;
     (is_style_sheet || is_script) && count(b" ") * 8 < line.len()
 }
@@ -54,7 +55,8 @@ fn opens_as_code(head: &[u8]) -> bool {
             continue;
         }
         let is_code = spans.role(line).is_none();
-        if is_code && whole.starts_with(b"```") {
+        // The fences of Markdown and the directives of reStructuredText stand around examples.
+        if is_code && sample::starts_with_any(whole, &["```", ".. "]) {
             return false;
         }
         if is_code || sample::starts_with_any(line, &["#include", "#define", "#if", "#endif", "# define"]) {

@@ -13,7 +13,7 @@ const BYTES_PER_SENTENCE: usize = 500;
 
 pub fn is_document(text: &[u8]) -> bool {
     let lines = sample::spread(text);
-    if sample::percent(&lines, is_stamped) > 20 {
+    if sample::percent(&lines, is_stamped) > 20 || sample::are_matches(&lines) {
         return false;
     }
     (is_marked_up(sample::head(text, HEAD), &lines) || is_prose(&lines)) && !sample::reports_failure(text)
