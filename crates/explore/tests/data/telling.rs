@@ -56,6 +56,15 @@ fn rows_without_a_header_of_names_are_no_table() {
 }
 
 #[test]
+fn broken_json_is_not_yaml() {
+    for title in ["", "result:\n"] {
+        let text =
+            format!("{title}{{\n // all\n \"rows\": [{}]}}", lines(50, |n| format!(" {{\"id\": {n}}},")));
+        assert_has(&notes(&views(&text)), &["input=lines"]);
+    }
+}
+
+#[test]
 fn documents_are_not_data() {
     let prose = lines(200, |n| format!("This is sentence {n} of the text, and it goes on for a while.\n"));
     for text in [

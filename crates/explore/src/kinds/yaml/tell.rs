@@ -12,6 +12,7 @@ use crate::views::Misfit;
 
 /// After this many keys, a fault is worth reporting as one of YAML.
 const CONVINCING_KEYS: usize = 8;
+const OPENING_LINES: usize = 4;
 
 #[derive(Default)]
 struct Signs<'a> {
@@ -30,6 +31,10 @@ struct Signs<'a> {
 }
 
 pub fn is_yaml(source: &Source) -> bool {
+    // JSON with a fault, such as a comment, often parses as YAML of another meaning.
+    if source.text.trim_start().lines().take(OPENING_LINES).any(|line| line.starts_with(['{', '['])) {
+        return false;
+    }
     let mut signs = Signs::default();
     let outcome = each_event(source, |event, span| {
         signs.add(event, span);
