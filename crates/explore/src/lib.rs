@@ -22,7 +22,6 @@ mod overview;
 mod query;
 mod search;
 mod shape;
-mod sniff;
 mod terminal;
 pub mod views;
 

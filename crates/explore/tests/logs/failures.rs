@@ -95,6 +95,16 @@ fn a_status_that_a_service_logs_is_no_verdict() {
 }
 
 #[test]
+fn an_exception_that_ends_the_text_is_shown_whatever_came_before() {
+    let noise = lines(900, |index| {
+        format!("summary: Job failed to {}.\nerror: {}", name(index), lines(index % 9, name))
+    });
+    let preview = preview(noise + "TypeError: it broke\n    at run (a.js:1:2)\n\n" + &lines(9, name));
+    assert!(!preview.contains("Verdict"), "{preview}");
+    assert_has(&preview, &[":TypeError: it broke\n", "at run (a.js:1:2)\n"]);
+}
+
+#[test]
 fn failures_in_other_languages_are_failures() {
     for failure in ["FEHLER: Datei fehlt", "erreur : fichier absent", "错误：文件不存在", "Ошибка: нет файла"]
     {

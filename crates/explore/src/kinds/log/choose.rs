@@ -11,13 +11,13 @@ use super::unusual;
 
 /// Bytes for a line that matters most. Others get a share of this.
 const LINE_BYTES: usize = 200;
-/// Of a run that failed, no more of each end is shown, unless all of it might fit.
+/// No more of each end is shown of a run that failed, or where lines repeat, unless the text is short.
 const END_LINES: usize = 3;
 const SHORT_TEXT_LINES: usize = 60;
 
 pub struct Choice {
     pub preview: String,
-    /// The line most likely to say what went wrong.
+    /// The line most likely to say what went wrong, unless that is a service's routine.
     pub lead: Option<usize>,
     /// The first lines of the causes that found no room.
     pub causes_left: Vec<usize>,
@@ -34,7 +34,9 @@ pub fn choose(census: &Census, budget: usize) -> Choice {
 
     sheet.fill(Section::Verdict, narrow, 30).with(failures.verdict());
     sheet.fill(Section::Failures, wide, 100).with(failures.lead);
-    sheet.fill(Section::Failures, narrow, 100).with_unlike(failures.commonest(), usize::MAX);
+    sheet
+        .fill(Section::Failures, narrow, 100)
+        .with_unlike(failures.commonest().chain(failures.crash()), usize::MAX);
     sheet.fill(Section::Failures, wide / 4 * 3, 75).with_unlike(causes(), usize::MAX);
     sheet.fill(Section::Failures, narrow, 85).with_unlike(failures.names(), MAX_FAILED_TESTS);
     let places: Vec<_> =
@@ -43,18 +45,24 @@ pub fn choose(census: &Census, budget: usize) -> Choice {
 
     let is_written = |line: &usize| !census.signs(*line).has(Sign::Blank);
     let ends = [(0..census.len()).rfind(is_written), (0..census.len()).find(is_written)];
-    let is_glimpsed = failures.has_failed && census.len() > SHORT_TEXT_LINES;
+    let is_long = census.len() > SHORT_TEXT_LINES;
     sheet
-        .fill(Section::Ends, if is_glimpsed { wide / 3 } else { wide }, 100)
+        .fill(Section::Ends, if is_long && failures.has_failed { wide / 3 } else { wide }, 100)
         .with(ends.into_iter().flatten());
 
     let explanations = failures.explanations(|line| !sheet.has_like(line));
     sheet.fill(Section::Failures, narrow, if failures.has_failed { 100 } else { 78 }).with(explanations);
-    let unusual_share = if unusual::is_regular(census) { 92 } else { 92.min(sheet.percent_used() + 35) };
+    let is_regular = unusual::is_regular(census);
+    let unusual_share = if is_regular { 92 } else { 92.min(sheet.percent_used() + 35) };
     sheet.fill(Section::Unusual, wide, unusual_share).with(unusual::lines(census));
     sheet.fill(Section::Failures, narrow, 100).with_unlike(causes(), usize::MAX);
-    sheet.fill(Section::Ends, wide, 100).with_ends(if is_glimpsed { END_LINES } else { usize::MAX });
+    sheet.fill(Section::Ends, wide, 100).with_ends(if is_long && (failures.has_failed || is_regular) {
+        END_LINES
+    } else {
+        usize::MAX
+    });
 
     let causes_left = causes().filter(|&line| !sheet.has_like(line)).collect();
-    Choice { preview: sheet.finish(), lead: failures.lead, causes_left }
+    let lead = failures.lead.filter(|&line| failures.has_failed || !census.pattern(line).is_common());
+    Choice { preview: sheet.finish(), lead, causes_left }
 }

@@ -10,11 +10,14 @@ const BAD: Signs = Signs::of(&[Sign::Failure, Sign::BadExit]);
 const VERDICTS: Signs = Signs::of(&[Sign::Tally, Sign::BadExit, Sign::GoodExit]);
 /// A verdict is among so many of the last tallies or exits.
 const MAX_VERDICTS: usize = 200;
+/// An exception ended the program if it is among so many last lines.
+const CRASH_LINES: usize = 40;
 /// Where no run failed, a line explains only a failure that is at most so many lines above it.
+/// One with a time of its own is a new message, and explains only the line just before it.
 const REACH: usize = 6;
 /// How far below the best score a cause may be.
 const CAUSE_MARGIN: f32 = 1.5;
-/// Each doubling of the failed tests widens that margin by this, and a cause gains it for each doubling of its own.
+/// Each doubling of the failed tests or places widens that margin by this, and a cause gains it for each doubling of its own.
 const CAUSE_STEP: f32 = 0.5;
 /// How far below the best score any line may be.
 const MARGIN: f32 = 5.0;
@@ -55,7 +58,8 @@ impl<'a> Failures<'a> {
         failures.has_failed = failures.verdict().iter().any(|&line| failures.is_bad(line));
         failures.ranked = failures.rank();
         failures.causes = failures.distinct_causes();
-        failures.lead = failures.causes.first().or(failures.ranked.first().map(|best| &best.line)).copied();
+        let likeliest = failures.causes.first().or(failures.ranked.first().map(|best| &best.line)).copied();
+        failures.lead = failures.crash().filter(|_| !failures.has_failed).or(likeliest);
         failures
     }
 
@@ -93,11 +97,19 @@ impl<'a> Failures<'a> {
         verdict
     }
 
+    /// An exception that the text ends with.
+    pub fn crash(&self) -> Option<usize> {
+        let last_lines = self.census.len().saturating_sub(CRASH_LINES)..self.census.len();
+        let line = last_lines.rev().find(|&line| self.census.signs(line).has(Sign::Exception))?;
+        (self.survey.is_cause(line) && !self.census.pattern(line).is_common()).then_some(line)
+    }
+
     fn rank(&self) -> Vec<Scored> {
         let census = self.census;
         let bears = |&line: &usize| {
             let is_routine = census.pattern(line).count * 10 > census.len().max(100);
-            let follows_failure = || (line.saturating_sub(REACH)..line).any(|above| self.is_bad(above));
+            let reach = if census.signs(line).has(Sign::Timed) { 1 } else { REACH };
+            let follows_failure = || (line.saturating_sub(reach)..line).any(|above| self.is_bad(above));
             self.is_bad(line)
                 || !is_routine && (self.has_failed || follows_failure())
                 || self.survey.is_cause(line)
@@ -111,7 +123,11 @@ impl<'a> Failures<'a> {
         let mut first_of_pattern = vec![None; census.patterns.len()];
         let mut failed_tests = 1;
         for wording in census.wordings.iter().filter(|wording| wording.signs.has(Sign::Failure)) {
-            failed_tests += if wording.signs.has(Sign::Failed) { wording.count } else { 0 };
+            failed_tests += if wording.signs.has_any(Signs::of(&[Sign::Failed, Sign::Place])) {
+                wording.count
+            } else {
+                0
+            };
             // With no verdict there are no names of failed tests to pass over, and every failure is a cause.
             if !self.has_failed {
                 first_of_pattern[wording.pattern].get_or_insert(wording.first);
@@ -133,16 +149,19 @@ impl<'a> Failures<'a> {
         causes.iter().take_while(|cause| cause.score >= least).map(|cause| cause.line).collect()
     }
 
-    /// The commonest failure and the commonest cause, whatever their scores. They may be the same.
+    /// The commonest failure, cause and trouble, whatever their scores. They may be the same.
     pub fn commonest(&self) -> impl Iterator<Item = usize> {
         let census = self.census;
         let commonness = |line: &usize| (census.pattern(*line).count, Reverse(*line));
         let is_failure = |line: &usize| census.signs(*line).has(Sign::Failure);
-        let failure =
-            census.patterns.iter().map(|pattern| pattern.first).filter(is_failure).max_by_key(commonness);
+        let firsts = || census.patterns.iter().map(|pattern| pattern.first);
+        let failure = firsts().filter(is_failure).max_by_key(commonness);
+        // Services often log a failure in plain words, as in `login failed`.
+        let is_trouble = |line: &usize| is_failure(line) || census.signs(*line).has(Sign::Trouble);
+        let trouble = firsts().filter(is_trouble).max_by_key(commonness).filter(|_| !self.has_failed);
         let is_sure = |line: &usize| is_failure(line) || self.causes.contains(line);
         let cause = self.survey.causes.iter().copied().filter(is_sure).max_by_key(commonness);
-        failure.into_iter().chain(cause).filter(|&line| census.pattern(line).count > 2)
+        [failure, cause, trouble].into_iter().flatten().filter(|&line| census.pattern(line).count > 2)
     }
 
     /// The lines that name something that failed, best first.
@@ -162,8 +181,15 @@ impl<'a> Failures<'a> {
         let census = self.census;
         let Some(best) = self.ranked.first() else { return Vec::new() };
         let first_test = self.names().take(MAX_FAILED_TESTS).min();
-        let centres: Vec<_> =
-            self.causes.iter().copied().take(2).chain([best.line]).chain(first_test).collect();
+        let centres: Vec<_> = self
+            .causes
+            .iter()
+            .copied()
+            .take(2)
+            .chain(self.lead)
+            .chain([best.line])
+            .chain(first_test)
+            .collect();
         let is_in_report = |line: usize| {
             centres.iter().any(|&centre| centre <= line + REPORT.0 && line <= centre + REPORT.1)
         };

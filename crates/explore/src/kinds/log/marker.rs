@@ -17,7 +17,7 @@ enum Rule {
     Symbol(Sign),
     /// A label in a script without capitals or spaces.
     Ideogram,
-    HttpStatus,
+    HttpStatus(Sign),
     Exit,
 }
 
@@ -53,7 +53,8 @@ const RULES: &[(Rule, &[&str])] = &[
         "错误", "失败", "异常", "超时", "崩溃", "錯誤", "失敗", "異常", "エラー", "오류", "실패", "ошибка", "Ошибка", "ОШИБКА",
         "ошибк", "не удалось", "Не удалось",
     ]),
-    (Rule::HttpStatus, &["500", "502", "503", "504"]),
+    (Rule::HttpStatus(Sign::Error), &["500", "502", "503", "504"]),
+    (Rule::HttpStatus(Sign::Trouble), &["400", "401", "403", "404", "429"]),
     (Rule::Word(Sign::BadExit), &["build fail", "job fail", "finished: fail"]),
     (Rule::Word(Sign::GoodExit), &["build success", "build successful", "build succeed", "job succeed"]),
     (Rule::Exit, &["exit", "returned", "return code"]),
@@ -155,14 +156,16 @@ fn judge(rule: Rule, line: &[u8], found: Range<usize>) -> Signs {
             let is_label = [":", "：", "]", "】"].iter().any(|mark| after.starts_with(mark.as_bytes()));
             only(if is_label { Sign::Error } else { Sign::Trouble }, true)
         }
-        Rule::HttpStatus => only(Sign::Error, ending == 0 && words::is_status(before, after)),
+        Rule::HttpStatus(sign) => only(sign, ending == 0 && words::is_status(before, after)),
         Rule::Exit => {
             exit_status(after).map_or(Signs::NONE, |sign| only(sign, is_whole() && !joins_before(before)))
         }
         Rule::Word(sign) => {
             let is_setting = matches!(after, [b'=', ..] | [b'"', b':', ..]);
             let is_call = sign == Sign::Expectation && after.starts_with(b"(");
-            let is_there = !joins_before(before) && !is_setting && (is_call || is_whole());
+            // `Job failed to complete` is a message, where `Job failed` is a verdict.
+            let goes_on = sign == Sign::BadExit && matches!(after, [b' ', b't', b'o', b' ', ..]);
+            let is_there = !joins_before(before) && !goes_on && !is_setting && (is_call || is_whole());
             only(sign, is_there && !counts_nothing(before, after))
                 .with(Sign::Tally, is_there && word[0] | 0x20 == b'p' && is_counted(before, word, after))
         }

@@ -29,7 +29,6 @@ pub use marker::is_alarming;
 use serde_json::{Value, json};
 
 use super::{Kind, Outliner, Pattern};
-use crate::sniff::BOM;
 use crate::views::{Misfit, Preview, Views};
 
 pub const KIND: Kind =
@@ -47,7 +46,6 @@ fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {
 
 /// The number of lines, and a preview that takes at most `budget` bytes in a JSON string.
 pub fn excerpt(text: &[u8], budget: usize) -> (usize, String) {
-    let text = text.strip_prefix(BOM).filter(|rest| !rest.is_empty()).unwrap_or(text);
     if budget == 0 {
         let unterminated = text.last().is_some_and(|&last| last != b'\n');
         return (memchr::memchr_iter(b'\n', text).count() + usize::from(unterminated), String::new());

@@ -134,7 +134,7 @@ impl<'a> Survey<'a> {
             && line + 1 < census.len()
             && census.signs(line + 1).has(Sign::Failed)
             && own.indent > census.wording(line + 1).indent;
-        (goes_on || leads_up) && !own.signs.has_any(Signs::of(&[Sign::Failed, Sign::Success]))
+        (goes_on || leads_up) && !own.signs.has_any(Signs::of(&[Sign::Failed, Sign::Success, Sign::Unspaced]))
     }
 
     /// In order.

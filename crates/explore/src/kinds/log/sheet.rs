@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::census::Census;
 use super::shown;
-use super::signs::{self, Sign};
+use super::signs::{self, Sign, Signs};
 use crate::budget::cost;
 
 /// With a smaller budget, the rows go without headings.
@@ -179,14 +179,11 @@ impl Step<'_, '_> {
     fn count(&self, line: usize) -> String {
         let Sheet { census, causes, .. } = *self.sheet;
         let signs = census.signs(line);
-        let is_counted = match self.section {
-            Section::Verdict | Section::Unusual => true,
-            Section::Failures => {
-                causes.binary_search(&line).is_ok()
-                    || signs.has(Sign::Failure) && !signs.has(Sign::Announcing)
-            }
-            Section::Ends => false,
-        };
+        let is_alarm =
+            signs.has_any(Signs::of(&[Sign::Failure, Sign::Trouble])) && !signs.has(Sign::Announcing);
+        let is_counted = is_alarm
+            || matches!(self.section, Section::Verdict | Section::Unusual)
+            || causes.binary_search(&line).is_ok();
         match census.pattern(line).count - 1 {
             others if others > 0 && is_counted && !self.sheet.has_like(line) => {
                 format!(" [+{others} like it]")
