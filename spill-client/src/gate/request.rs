@@ -5,7 +5,6 @@ use crate::raw::{self, Node};
 
 /// The most that is kept of the arguments, and of `_meta`. They only name a result and tell who asked for it.
 const KEPT_BYTES: usize = 4096;
-const KEPT_MEMBER_BYTES: usize = 1024;
 
 impl OwnedCall {
     /// Takes the request's `params`.
@@ -28,7 +27,7 @@ fn abridged(object: &Node) -> Vec<u8> {
     let mut kept = Vec::new();
     let mut room = KEPT_BYTES;
     object.for_each_member(|member| {
-        if member.member_len() <= room.min(KEPT_MEMBER_BYTES) {
+        if member.member_len() <= room.min(OwnedCall::MAX_MEMBER_BYTES) {
             room -= member.member_len();
             kept.push(member.member());
         }

@@ -141,11 +141,18 @@ pub(crate) fn unescaped(body: &[u8]) -> Cow<'_, [u8]> {
     bytes.into()
 }
 
+/// Every key of every message comes here many times, and most differ from `text` in their first byte.
+#[inline]
 fn is_string(raw: &[u8], text: &str) -> bool {
-    // An escape takes at most six bytes for one, so a longer string is not unescaped in vain.
-    let body =
-        Node::opaque(raw).string_body().filter(|body| (text.len()..=6 * text.len()).contains(&body.len()));
-    body.is_some_and(|body| *unescaped(body) == *text.as_bytes())
+    let [b'"', body @ .., b'"'] = raw else { return false };
+    let alike =
+        body.iter().zip(text.bytes()).take_while(|&(&ours, theirs)| ours == theirs && ours != b'\\').count();
+    match body.get(alike) {
+        None => alike == text.len(),
+        // An escape takes at most six bytes for one, so a longer string is not unescaped in vain.
+        Some(b'\\') => body.len() <= 6 * text.len() && *unescaped(body) == *text.as_bytes(),
+        Some(_) => false,
+    }
 }
 
 /// `text` as a JSON string.
@@ -195,6 +202,7 @@ mod tests {
             br#" {"id":1e400,"x":{"a":[1]},"res\u0075lt":{"content":[{"text":"cut \ud83d"}]},"id":"2"} "#;
         let node = Node::parse(message).unwrap();
         assert!(node.get("id").unwrap().is("2"));
+        assert!(["", "i", "idx", "res", r"res\u0075lt"].iter().all(|key| node.get(key).is_none()));
         assert_eq!(node.get("x").map(|x| (x.raw, x.members().is_none())), Some((&br#"{"a":[1]}"#[..], true)));
         let content = node.at(&["result", "content"]).unwrap();
         assert_eq!(content.items().unwrap()[0].text_of("text").unwrap(), "cut \u{fffd}");

@@ -180,6 +180,9 @@ impl Bridge {
             position.last_event = id.or(position.last_event.take());
             self.hand_over(post, event);
         }
+        if reply.is_read() {
+            return Ok(());
+        }
         // The stream of a cancelled call may still hold messages, and one that is read to its end can be used again.
         let bridge = self.clone();
         tokio::spawn(async move {

@@ -34,7 +34,12 @@ use upstream::Upstream;
 use crate::spiller::Proxy;
 
 pub fn run(proxy: Arc<Proxy>, args: &HttpArgs, command: &[OsString]) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if args.listen.is_none() {
+        // One client keeps no second thread busy, and waking it for each call takes time.
+        runtime.worker_threads(1);
+    }
+    let runtime = runtime.enable_all().build()?;
     let _inside = runtime.enter();
     let limit = proxy.limit.clone();
     let upstream =

@@ -181,6 +181,10 @@ impl Reply {
         matches!(self.body, Reading::Events(_))
     }
 
+    pub fn is_read(&self) -> bool {
+        self.response.is_none()
+    }
+
     /// Why a call has failed, if this response was all that it got.
     pub fn failure(&self) -> String {
         let content = wire::media_type(&self.headers).unwrap_or("no content type".into());

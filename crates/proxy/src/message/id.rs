@@ -1,16 +1,18 @@
+use std::sync::Arc;
+
 use spill_client::raw::{Node, quote};
 
 pub const INTERNAL_ERROR: i32 = -32603;
 
 /// A request's id, as JSON. `1` and `"1"` differ, but two spellings of one do not.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RequestId(String);
+pub struct RequestId(Arc<str>);
 
 impl RequestId {
     pub fn new(id: &Node) -> Self {
         let raw = String::from_utf8_lossy(id.raw);
         Self(match id.text() {
-            Some(text) => quote(&text),
+            Some(text) => quote(&text).into(),
             None => raw.strip_suffix(".0").unwrap_or(&raw).into(),
         })
     }
