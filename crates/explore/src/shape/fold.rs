@@ -105,12 +105,13 @@ impl<'a> Shape<'a> {
     }
 
     fn folds_field(&self, parent: NodeId, field: NodeId) -> bool {
+        self.folds(parent, &self[field].name, || self.holds_object(field) || self[field].of(Kind::Null) > 0)
+    }
+
+    /// An object that the first part opened has no count in the second.
+    fn holds_object(&self, field: NodeId) -> bool {
         let field = &self[field];
-        // An object that the first part opened has no count in the second.
-        let is_resumed_object = field.count == 0 && field.items == NOWHERE;
-        self.folds(parent, &field.name, || {
-            is_resumed_object || field.of(Kind::Object) + field.of(Kind::Null) > 0
-        })
+        field.of(Kind::Object) > 0 || field.count == 0 && field.items == NOWHERE
     }
 
     fn attach(&mut self, parent: NodeId, field: NodeId) {
@@ -131,7 +132,7 @@ impl<'a> Shape<'a> {
         };
         // A key that most records have is a column, whatever it looks like.
         let is_loose = |field: NodeId| objects < 3 || self[field].count * 2 < objects;
-        let holds_objects = those(&|field| self[field].of(Kind::Object) > 0);
+        let holds_objects = those(&|field| self.holds_object(field));
         let ids = those(&|field| is_id(&self[field].name) && is_loose(field));
         let loose = those(&is_loose);
         let full = fields.len() >= MAX_FIELDS;
