@@ -37,6 +37,7 @@ pub fn choose(census: &Census, budget: usize) -> Choice {
     sheet
         .fill(Section::Failures, narrow, 100)
         .with_unlike(failures.commonest().chain(failures.crash()), usize::MAX);
+    sheet.fill(Section::Failures, narrow, 75).with(failures.lead.and_then(|lead| failures.place(lead)));
     sheet.fill(Section::Failures, wide / 4 * 3, 75).with_unlike(causes(), usize::MAX);
     sheet.fill(Section::Failures, narrow, 85).with_unlike(failures.names(), MAX_FAILED_TESTS);
     let places: Vec<_> =
