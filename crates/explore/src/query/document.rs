@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use spill_proto::{Code, Format, Info, Operation, Page, Question, Refusal, State};
+use spill_proto::{Code, Format, Id, Info, Operation, Page, Question, Refusal, State};
 
 use super::page::PageBuilder;
 use super::subject::Subject;
@@ -32,7 +32,8 @@ struct Textual {
 
 /// The text of the last `jq_expr` that another operation was given.
 struct Yielded {
-    program: (String, bool),
+    /// The program, `slurp`, and the id and size of `$other`.
+    program: (String, bool, Option<(Id, usize)>),
     subject: Subject,
     hint: Option<String>,
 }
@@ -155,7 +156,7 @@ impl Textual {
             }
             Operation::Diff { .. } => {
                 let earlier = other.ok_or_else(|| Code::BadArgument.because("diff needs `other`"))?;
-                let earlier = earlier.subject(None, &mut PageBuilder::new(info, question, Format::Text))?;
+                let earlier = earlier.subject(None, &mut page)?;
                 self.subject(None, &mut page)?.diff(page, &earlier.views)
             }
             operation => {
@@ -180,8 +181,10 @@ impl Textual {
             return Ok(&mut self.stored);
         }
         let run = run(&self.stored.views, other, page)?;
-        let program = (run.program.to_owned(), run.slurp);
-        let reusable = self.yielded.take().filter(|kept| kept.program == program && other.is_none());
+        page.report(&run.notes()?);
+        let other = page.question.other.zip(other.map(|other| other.text.len()));
+        let program = (run.program.to_owned(), run.slurp, other);
+        let reusable = self.yielded.take().filter(|kept| kept.program == program);
         let yielded = match reusable {
             Some(kept) => kept,
             None => {

@@ -62,8 +62,8 @@ impl Data {
         self.index.get_or_init(parse).as_ref().map_err(Refusal::clone)
     }
 
-    pub(super) fn memory(&self) -> usize {
-        let json = if self.start_in_text.is_some() { 0 } else { self.json.len() };
+    pub(super) fn memory(&self, text: &Text) -> usize {
+        let json = if text.as_ptr_range().contains(&self.json.as_ptr()) { 0 } else { self.json.len() };
         json + self.index.get().and_then(|tree| tree.as_ref().ok()).map_or(0, Tree::memory)
     }
 }

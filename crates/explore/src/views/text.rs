@@ -53,12 +53,7 @@ impl Text {
 
     /// The lines, without their line breaks.
     pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        let unterminated = self.last().is_some_and(|&last| last != b'\n');
-        let mut start = 0;
-        memchr::memchr_iter(b'\n', self).chain(unterminated.then_some(self.len())).map(move |end| {
-            let line = &self[std::mem::replace(&mut start, end + 1)..end];
-            line.strip_suffix(b"\r").unwrap_or(line)
-        })
+        crate::outline::lines(self).map(|(_, line)| line)
     }
 
     /// Without a last line that is still being written.
