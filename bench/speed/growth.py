@@ -107,7 +107,9 @@ def scale(bench: Bench, report: Report) -> None:
         if not bench.kinds([kind]):
             continue
         costs = []
-        for size in [5 * MB, 50 * MB]:
+        # jq reads at most 16 MiB of TOML.
+        small = 3 * MB // 2 if kind == inputs.TOML else 5 * MB
+        for size in [small, 10 * small]:
             with tempfile.TemporaryDirectory() as folder:
                 is_diff = arguments["op"] == "diff"
                 sources = two_versions(Path(folder), size) if is_diff else (inputs.make(kind, size),)
@@ -117,8 +119,8 @@ def scale(bench: Bench, report: Report) -> None:
         growths.append((large_s / small_s, large_mib / small_mib, work))
         memory = [f"{small_mib:.0f}", f"{large_mib:.0f}", times(large_mib / small_mib)]
         rows.append([work, ms(small_s), ms(large_s), times(large_s / small_s), *memory])
-    columns = ["Work", "5 MB (ms)", "50 MB (ms)", "Time", "5 MB (MiB)", "50 MB (MiB)", "Memory"]
-    report.table("Ten times the size", columns, rows)
+    columns = ["Work", "Small (ms)", "Large (ms)", "Time", "Small (MiB)", "Large (MiB)", "Memory"]
+    report.table("Ten times the size: from 5 MB, or 1.5 MB of TOML", columns, rows)
     time_growth, _, work = max(growths)
     report.within(f"Time at ten times the size, worst case ({work})", 12, time_growth)
     _, memory_growth, work = max(growths, key=lambda growth: growth[1])

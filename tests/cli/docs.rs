@@ -1,7 +1,8 @@
 //! The examples in README.md, docs/ and `--help` are true.
 //!
 //! A `toml` or `json` block must parse, and each `spill` line of an `sh` block must be a valid call. A block that
-//! follows the line `<!-- tested -->` is also run, together with the others of its page.
+//! follows the line `<!-- tested -->` is also run, together with the others of its page. A `console` block is run
+//! too, and must print what it shows.
 
 use std::path::{Path, PathBuf};
 
@@ -106,6 +107,25 @@ fn the_blocks_marked_as_tested_run() {
         }
     }
     assert!(pages_run > 0);
+}
+
+/// `text` with each id replaced.
+fn replace_ids(text: &str, by: &str) -> String {
+    let is_id = |word: &str| word.len() == 20 && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z'));
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric());
+    words.filter(|word| is_id(word)).fold(text.to_owned(), |text, id| text.replace(id, by))
+}
+
+#[test]
+fn the_sessions_print_what_they_show() {
+    let home = Home::new();
+    for block in blocks_in("console") {
+        let (commands, shown): (Vec<_>, Vec<_>) = block.text.lines().partition(|line| line.starts_with("$ "));
+        let script: String = commands.iter().map(|command| format!("{} || true\n", &command[2..])).collect();
+        let script = replace_ids(&script, "$(spill ls -q | tail -n 1)");
+        let ran = shell(&home, &format!("exec 2>&1\ncd '{}'\n{script}", env!("CARGO_MANIFEST_DIR")));
+        assert_eq!(replace_ids(ran.out.trim_end(), "ID"), replace_ids(&shown.join("\n"), "ID"), "{}", block.place);
+    }
 }
 
 #[test]

@@ -123,7 +123,9 @@ impl Notice<'_> {
             _ if is_data => "ops: jq, schema, grep, search, read, diff",
             _ => "ops: grep, search, outline, read, jq, diff",
         };
-        let reads_part = first.starts_with(READ) && !first.contains("jq_expr");
+        // In a log, the part that is offered is only a guess at where to begin. Other kinds offer a section.
+        let is_log = preview.kind.as_deref().is_none_or(|kind| kind == "log");
+        let reads_part = first == READ || is_log && first.starts_with(READ);
         match is_short {
             true if reads_part => format!("{} ({other_ops}).\n", self.offer(id, &read_all)),
             true => format!(
