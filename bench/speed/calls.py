@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.home import BARE, CTXTUAL, JMUNCH, SPILL, Home, text_result
-from harness.stdio import Json, McpClient, Reply
+from harness.stdio import Json, McpClient, NoReplyError, Reply
 from speed import inputs
 from speed.bench import Bench, agree, medians, resident_mib, survives, timed
 from speed.inputs import MB, MIB, Input
@@ -27,6 +27,8 @@ HANDLES = {CTXTUAL: '"result_id"', JMUNCH: '"handle"', SPILL: "spill_explore"}
 
 def _call_large(proxy: str, client: McpClient) -> Reply:
     reply = client.call("large")
+    if proxy in PEERS and HANDLES[proxy] not in reply.text:
+        raise NoReplyError(f"{proxy} stored nothing")
     if proxy != BARE:
         agree(f"{proxy}'s reply being a stub", HANDLES[proxy] in reply.text, True)
     return reply
