@@ -111,7 +111,8 @@ fn the_blocks_marked_as_tested_run() {
 
 /// `text` with each id replaced.
 fn replace_ids(text: &str, by: &str) -> String {
-    let is_id = |word: &str| word.len() == 20 && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z'));
+    let is_id =
+        |word: &str| word.len() == 20 && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z'));
     let words = text.split(|character: char| !character.is_ascii_alphanumeric());
     words.filter(|word| is_id(word)).fold(text.to_owned(), |text, id| text.replace(id, by))
 }
@@ -124,7 +125,12 @@ fn the_sessions_print_what_they_show() {
         let script: String = commands.iter().map(|command| format!("{} || true\n", &command[2..])).collect();
         let script = replace_ids(&script, "$(spill ls -q | tail -n 1)");
         let ran = shell(&home, &format!("exec 2>&1\ncd '{}'\n{script}", env!("CARGO_MANIFEST_DIR")));
-        assert_eq!(replace_ids(ran.out.trim_end(), "ID"), replace_ids(&shown.join("\n"), "ID"), "{}", block.place);
+        assert_eq!(
+            replace_ids(ran.out.trim_end(), "ID"),
+            replace_ids(&shown.join("\n"), "ID"),
+            "{}",
+            block.place
+        );
     }
 }
 

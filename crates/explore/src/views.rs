@@ -114,7 +114,10 @@ impl Views {
     pub fn memory(&self) -> usize {
         let data = self.as_kind.iter().filter_map(|views| views.data.get()?.as_ref().ok());
         let outlines = self.as_kind.iter().filter_map(|views| views.outline.get());
-        data.chain(self.lines.get()).map(|data| data.memory(&self.text)).chain(outlines.map(Outline::memory)).sum()
+        data.chain(self.lines.get())
+            .map(|data| data.memory(&self.text))
+            .chain(outlines.map(Outline::memory))
+            .sum()
     }
 
     fn candidate(&self) -> usize {
