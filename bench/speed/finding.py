@@ -23,7 +23,7 @@ QUERIES = {
     ],
     inputs.CODE: [
         ("solve a linear diophantine equation", "iophantine"),
-        ("eigenvalues of a matrix", "igenval"),
+        ("eigenvalues of a matrix", "igen"),
     ],
 }
 

@@ -6,6 +6,7 @@
 pub mod saved;
 mod spiller;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -52,6 +53,11 @@ pub fn run(args: Args, socket: Option<PathBuf>) -> ExitCode {
 fn read_event() -> Option<Value> {
     let text = String::from_utf8(saved::read_whole(std::io::stdin().lock())?).ok()?;
     serde_json::from_str(&surrogates::replace_lone(&text, |_| "\u{fffd}".into())).ok()
+}
+
+/// A tool result of these blocks, as JSON. `json!` would copy them first.
+pub fn result_of(blocks: &[&Value]) -> Option<String> {
+    serde_json::to_string(&BTreeMap::from([("content", blocks)])).ok()
 }
 
 pub fn text_block(text: &str) -> Value {

@@ -31,8 +31,8 @@ pub struct McpResult<'a> {
     /// The server's own name for it, if the client tells.
     pub tool: Option<&'a str>,
     pub arguments: &'a Value,
-    /// A tool result, in MCP's form.
-    pub result: Value,
+    /// A tool result as JSON, in MCP's form.
+    pub result: String,
     /// The folder whose configs apply. Empty for the current one.
     pub project: &'a Path,
 }
@@ -65,7 +65,7 @@ impl Spiller {
         if found.spelled.contains(spill_client::tool::DEFAULT_NAME) {
             return None;
         }
-        let result = found.result.to_string();
+        let result = found.result;
         let store = self.store_for(result.len())?;
         let node = Node::parse(result.as_bytes())?;
         let fits = |tool: &str| !store.exceeds(self.call(tool), Outcome::Result, &node);

@@ -1,5 +1,6 @@
 //! Claude Code's `PostToolUse` hook, and the end of a failed command, for which it runs no such hook.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::fd::AsFd;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::clients::path_in;
-use crate::hook::{McpResult, ShellOutput, Spiller, saved, text_block};
+use crate::hook::{McpResult, ShellOutput, Spiller, result_of, saved, text_block};
 
 /// Claude Code adds blocks that open like this, to say what it did with a result.
 const OWN_NOTICES: [&str; 2] = ["\n\n[OUTPUT TRUNCATED", "[Image: source: "];
@@ -48,26 +49,26 @@ fn shell(event: &Value, spiller: &Spiller) -> Option<Value> {
 
 fn mcp(spelled: &str, event: &Value, spiller: &Spiller) -> Option<Value> {
     let (server, tool) = spelled.strip_prefix("mcp__")?.split_once("__")?;
-    let blocks = match &event["tool_response"] {
-        Value::Array(blocks) => blocks.clone(),
+    let blocks: Cow<[Value]> = match &event["tool_response"] {
+        Value::Array(blocks) => blocks.into(),
         Value::String(text) => match saved_path(text) {
-            Some(path) => saved_blocks(event, server, text, path)?,
-            None => vec![text_block(text)],
+            Some(path) => saved_blocks(event, server, text, path)?.into(),
+            None => vec![text_block(text)].into(),
         },
         _ => return None,
     };
-    let is_payload = |block: &Value| {
+    let is_payload = |block: &&Value| {
         block["text"].as_str().is_some_and(|text| !OWN_NOTICES.iter().any(|notice| text.starts_with(notice)))
     };
-    let (texts, kept): (Vec<Value>, Vec<Value>) = blocks.into_iter().partition(is_payload);
+    let (texts, kept): (Vec<&Value>, Vec<&Value>) = blocks.iter().partition(is_payload);
     let stub = spiller.mcp(McpResult {
         spelled,
         tool: Some(tool),
         arguments: &event["tool_input"],
-        result: json!({ "content": texts }),
+        result: result_of(&texts)?,
         project: &path_in("CLAUDE_PROJECT_DIR").unwrap_or_default(),
     })?;
-    Some([vec![text_block(&stub)], kept].concat().into())
+    Some([text_block(&stub)].into_iter().chain(kept.into_iter().cloned()).collect())
 }
 
 /// The file that a notice names, if `text` is the one that Claude Code gives for a result past its token limit.

@@ -77,7 +77,7 @@ fn mcp(event: &Value, result: Value, spiller: &Spiller) -> Option<String> {
         spelled: event["tool_name"].as_str()?,
         tool: Some(event["mcp_context"]["tool_name"].as_str()?),
         arguments: &event["tool_input"],
-        result,
+        result: result.to_string(),
         project: event["cwd"].as_str().unwrap_or_default().as_ref(),
     })
 }

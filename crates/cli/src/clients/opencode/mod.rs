@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use spill_client::{Policy, host};
 
 use super::{Agent, Client, USUAL, config_home, home, items, path_in};
-use crate::hook::{McpResult, ShellOutput, Spiller, saved, text_block};
+use crate::hook::{McpResult, ShellOutput, Spiller, result_of, saved, text_block};
 use crate::setup::addition::{Addition, Form, Purpose};
 use crate::setup::program::Program;
 
@@ -62,7 +62,7 @@ fn answer(event: &Value, spiller: &Spiller) -> Option<Value> {
     }
     let has_text = |block: &&Value| block["text"].is_string() || block["resource"]["text"].is_string();
     let (texts, media): (Vec<&Value>, Vec<&Value>) = items(&output["content"]).iter().partition(has_text);
-    let result = json!({ "content": texts });
+    let result = result_of(&texts)?;
     let stub = text_block(&spiller.mcp(McpResult {
         spelled: tool,
         tool: None,

@@ -21,7 +21,7 @@ pub const KIND: Kind = Kind {
     outline: Outliner::None,
 };
 
-const PYTHON: Converter = Converter { opening, convert, max_bytes: 128 << 20, previewed_bytes: 6_000_000 };
+const PYTHON: Converter = Converter { opening, convert, max_bytes: 128 << 20, previewed_bytes: 1_500_000 };
 /// A text that is Python for this long is meant to be, so a later fault is worth reporting.
 const CONVINCING_BYTES: usize = 256;
 

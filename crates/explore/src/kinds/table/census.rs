@@ -18,6 +18,8 @@ pub struct Census<'a> {
     pub ragged: Vec<usize>,
     /// Where another table starts. The census ends there.
     pub new_header: Option<usize>,
+    /// Where a record near the middle starts, or else the first.
+    pub middle: usize,
     /// Where the last record ends.
     pub end: usize,
     /// What follows the end is still being written.
@@ -39,6 +41,9 @@ impl<'a> Census<'a> {
         let mut census = Self::of_part(layout, body.start..body.start);
         census.skip_lines(text, 0..layout.header.start);
         for (part, later) in counted.into_iter().enumerate() {
+            if part == parts / 2 {
+                census.middle = census.end;
+            }
             // A part that began inside a quoted cell is counted again, from where that record ends.
             let began_rightly = census.end == boundary(part);
             census.merge(if began_rightly {
@@ -60,6 +65,7 @@ impl<'a> Census<'a> {
             skipped: Vec::new(),
             ragged: Vec::new(),
             new_header: None,
+            middle: starts.start,
             end: starts.start,
             unfinished: false,
         };

@@ -1,5 +1,9 @@
 //! A table as an array of objects.
 
+use std::ops::Range;
+
+use spill_json::parallel;
+
 use super::column::Reading;
 use super::layout::Line;
 use super::{NOTE_BYTES, Table, number, numbered, summary};
@@ -56,16 +60,32 @@ impl Table<'_> {
         keys.saturating_mul(self.census.summary.rows()).saturating_add(self.layout.text.len())
     }
 
+    /// Written in two halves at once. The first has room for the second, so only that one is copied.
     fn json(&self) -> Vec<u8> {
+        let Self { layout, census, .. } = self;
+        let halves = [layout.body.start..census.middle, census.middle..census.end];
+        let written = parallel::map(halves.len(), layout.body.len(), |(), half| {
+            let mut json = Vec::with_capacity(self.json_size() / (half + 1));
+            json.extend((half == 0).then_some(b'['));
+            self.write_rows(halves[half].clone(), &mut json);
+            json
+        });
+        let mut written = written.into_iter();
+        let mut json = written.next().unwrap_or_default();
+        written.for_each(|half| json.extend_from_slice(&half));
+        convert::close(b']', &mut json);
+        json
+    }
+
+    /// Each row that starts in `starts`, and a comma after it.
+    fn write_rows(&self, starts: Range<usize>, json: &mut Vec<u8>) {
         let Self { layout, readings, .. } = self;
         let key = |name: &String| format!("{}:", serde_json::Value::from(name.as_str()));
         let keys: Vec<_> = layout.names.iter().map(key).collect();
         let unescape = layout.syntax.unescaper();
-        let mut json = Vec::with_capacity(self.json_size());
-        json.push(b'[');
         let mut cells = Vec::new();
-        let mut start = layout.body.start;
-        while start < self.census.end {
+        let mut start = starts.start;
+        while start < starts.end {
             let (line, end) = layout.read(start, &mut cells);
             start = end;
             if !matches!(line, Line::Row | Line::RaggedRow) {
@@ -76,24 +96,22 @@ impl Table<'_> {
                 json.extend_from_slice(key.as_bytes());
                 match cells.get(index).copied().unwrap_or_default() {
                     [] => json.extend_from_slice(b"null"),
-                    cell if !reading.is_numeric() => convert::string(&unescape(cell), &mut json),
+                    cell if !reading.is_numeric() => convert::string(&unescape(cell), json),
                     cell if !cell[cell.len() - 1].is_ascii_digit() => json.extend_from_slice(b"null"),
-                    cell => number::write(cell, reading.decimal_mark, &mut json),
+                    cell => number::write(cell, reading.decimal_mark, json),
                 }
                 json.push(b',');
             }
             if cells.len() > keys.len() {
                 json.extend_from_slice(br#""_extra":["#);
                 for cell in &cells[keys.len()..] {
-                    convert::string(&unescape(cell), &mut json);
+                    convert::string(&unescape(cell), json);
                     json.push(b',');
                 }
-                convert::close(b']', &mut json);
+                convert::close(b']', json);
             }
-            convert::close(b'}', &mut json);
+            convert::close(b'}', json);
             json.push(b',');
         }
-        convert::close(b']', &mut json);
-        json
     }
 }
