@@ -55,9 +55,11 @@ impl Parent {
     /// Waits for the command's end, and says whether it failed. It did if the parent has been killed.
     pub fn command_failed(&mut self) -> bool {
         let mut failed = [1];
-        let _ = self.outcome.read_exact(&mut failed);
-        // From here on, Ctrl-C ends the parent, and must end the printing too.
-        let _ = set_parent_process_death_signal(Some(Signal::KILL));
+        // A parent that was killed closes the pipe before it is gone, and its death must not end the printing.
+        if self.outcome.read_exact(&mut failed).is_ok() {
+            // From here on, Ctrl-C ends the parent, and must end the printing too.
+            let _ = set_parent_process_death_signal(Some(Signal::KILL));
+        }
         failed == [1]
     }
 
