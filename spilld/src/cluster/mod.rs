@@ -18,7 +18,8 @@ pub use serve::routes;
 
 use crate::tls;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// Longer than a peer gets for an answer. Else a probe of a frozen peer would fail early, and not count as silence.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Shorter than a peer keeps an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
