@@ -123,7 +123,7 @@ fn outline_and_search_find_a_section_and_places_come_only_when_asked_for() {
     let placed = spill(&home, &["grep", &id, "three", "--place"]).clean();
     assert!(
         placed.starts_with("@ ")
-            && placed.ends_with("Retries\n11:A request that gets no answer is retried three times.\n")
+            && placed.ends_with("Retries (9-11)\n11:A request that gets no answer is retried three times.\n")
     );
 }
 

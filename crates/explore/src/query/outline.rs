@@ -6,7 +6,7 @@ use spill_proto::{Code, Operation, Refusal};
 
 use super::lines::Window;
 use super::listing::Listing;
-use crate::kinds::{Outliner, Pattern};
+use crate::kinds::{Kind, Outliner, Pattern, document};
 use crate::outline::Section;
 use crate::shape;
 use crate::views::{Misfit, Note, Views};
@@ -18,17 +18,28 @@ pub fn outline(views: &Views, window: &Window, depth: u32) -> Result<Listing, Re
         (_, Some(outline)) if !outline.sections.is_empty() => {
             sections(&outline.sections, window, levels(depth))
         }
-        _ => {
-            let advice = match kind.name {
-                "html" => "for its headings, add \"jq_expr\":\".text\"",
-                _ if kind.data.is_some() => "\"op\":\"schema\" lists its fields",
-                _ => "use read, grep or search",
-            };
-            return Err(Code::BadArgument.because(format!("this {} has no outline; {advice}", kind.name)));
-        }
+        // Lines of its markup would be mistaken for headings.
+        _ if kind.name == "html" => return Err(no_outline(kind)),
+        _ => headings(views, window, levels(depth)).ok_or_else(|| no_outline(kind))?,
     };
     listing.notes.push(Note::Text("kind", kind.name.into()));
     Ok(listing)
+}
+
+/// A text without sections of its own may still have headings, as the sheets of a workbook do.
+fn headings(views: &Views, window: &Window, levels: usize) -> Option<Listing> {
+    let as_document = Views::assuming(document::KIND.name, views.text.clone());
+    let found = &as_document.outline()?.sections;
+    (!found.is_empty()).then(|| sections(found, window, levels))
+}
+
+fn no_outline(kind: &Kind) -> Refusal {
+    let advice = match kind.name {
+        "html" => "for its headings, add \"jq_expr\":\".text\"",
+        _ if kind.data.is_some() => "\"op\":\"schema\" lists its fields",
+        _ => "use read, grep or search",
+    };
+    Code::BadArgument.because(format!("this {} has no outline; {advice}", kind.name))
 }
 
 fn levels(depth: u32) -> usize {

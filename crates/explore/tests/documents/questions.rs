@@ -108,6 +108,16 @@ fn a_word_boundary_knows_letters_beyond_ascii() {
 }
 
 #[test]
+fn a_table_under_a_heading_has_that_for_an_outline() {
+    let rows =
+        "| id | name |\n| --- | --- |\n".to_owned() + &lines(50, |row| format!("| {row} | {} |", name(row)));
+    let outline = Question::new(Operation::Outline { depth: 0 });
+    let (status, body) = Stored::new(format!("## Sheet1\n\n{rows}")).page(&outline);
+    assert_eq!((&status["kind"], body.as_str()), (&json!("table"), "1-54\tSheet1\n"));
+    assert_has(&Stored::new(rows).try_page(&outline).unwrap_err().to_string(), &["no outline", "schema"]);
+}
+
+#[test]
 fn whole_lines_are_not_cut_into_windows() {
     let line = format!("hit {} hit", "x".repeat(60_000));
     let (status, body) = Stored::new(&line).page(&question(Grep { whole_lines: true, ..asking("hit") }));
