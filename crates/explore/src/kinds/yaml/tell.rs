@@ -72,8 +72,13 @@ fn looks_like_yaml(text: &[u8]) -> bool {
             key.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(byte)).count();
         key.first().is_some_and(u8::is_ascii_lowercase) && matches!(key[name..], [b':'] | [b':', b' ', ..])
     };
+    let are_entries = |lines: &[&[u8]]| {
+        sample::percent(lines, is_entry) >= 70
+            && sample::percent(lines, |line| matches!(line, [b' ' | b'\t', ..])) >= 30
+    };
     let lines = sample::spread(text);
-    sample::percent(&lines, is_entry) >= 70 && sample::percent(&lines, |line| line.starts_with(b" ")) >= 30
+    // Further on, block scalars may outnumber the keys.
+    are_entries(&lines) || lines.get(..CONVINCING_KEYS + 2).is_some_and(are_entries)
 }
 
 impl<'a> Signs<'a> {
