@@ -81,7 +81,8 @@ def print_table(rows: list[Row]) -> None:
     failures = [[costs[reader] for task, _, costs in rows if task.kind == "failure"] for reader in READERS]
     line("**Answered**", "", "", *(share([cost.answered for cost in column]) for column in columns))
     at_once = (share([cost.answered and cost.calls == 1 for cost in column]) for column in failures)
-    line("**Failures found in the first reply**", "", "", *at_once)
+    if any(failures):
+        line("**Failures found in the first reply**", "", "", *at_once)
     means = (
         f"{mean(c.calls for c in column):.2f} / {mean(c.bytes for c in column):,.0f}" for column in columns
     )

@@ -77,6 +77,7 @@ def one_function_of_a_source_file(folder: Path) -> Case:
         _explore(pattern=r"^def terms_gcd\b"),
         also=tuple(code),
         then=lambda reply: {"op": "read", "lines": re.findall(r"\((\d+-\d+)\)", reply)[0]},
+        script="print('def terms_gcd' + open('output').read().split('\\ndef terms_gcd')[1].split('\\n@')[0])",
     )
 
 
@@ -181,7 +182,8 @@ def path_of_an_operation_in_yaml(folder: Path) -> Case:
     write(folder, {"api.yaml": samples.converted(model, "yaml")})
     answer = model["operations"]["StopJob"]["http"]["requestUri"]
     query = _explore(jq_expr=".operations.StopJob.http")
-    return Case(servers.read_file(folder, folder / "api.yaml"), answer, "name: StopJob", query)
+    script = "print(open('output').read().split('name: StopJob')[1][:200])"
+    return Case(servers.read_file(folder, folder / "api.yaml"), answer, "name: StopJob", query, script=script)
 
 
 @task(TASKS, "question")
@@ -190,7 +192,9 @@ def checksum_of_a_package_in_toml(folder: Path) -> Case:
     [answer] = [
         package["checksum"] for package in tomllib.loads(output)["package"] if package["name"] == "memchr"
     ]
-    return Case(output, answer, 'name = "memchr"', _explore(jq_expr='.package[] | select(.name == "memchr")'))
+    script = """print(open('output').read().split('name = "memchr"')[1][:200])"""
+    query = _explore(jq_expr='.package[] | select(.name == "memchr")')
+    return Case(output, answer, 'name = "memchr"', query, script=script)
 
 
 @task(TASKS, "question")
@@ -204,7 +208,8 @@ def sentence_of_an_html_page(folder: Path) -> Case:
     output = servers.read_file(folder, peers.python_manual() / "library/subprocess.html")
     question = "can wait deadlock when the output goes to a pipe"
     query = _explore(op="search", query=question, jq_expr=".text", max_bytes=2500)
-    return Case(output, "waiting for the OS pipe buffer", question, query)
+    script = "print(*(part for part in open('output').read().split('<p>') if 'deadlock' in part))"
+    return Case(output, "waiting for the OS pipe buffer", question, query, script=script)
 
 
 @task(TASKS, "question")
