@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use spill_client::{Call, Caller, Code, Id, Label, Op, Query};
+use spill_client::{Call, Caller, Code, Id, Label, Op, Operation, Query, Question};
 
 use crate::authority::Authority;
 use crate::curl::{curl, with_token};
@@ -121,6 +121,28 @@ fn a_forwarding_loop_ends_after_one_hop() {
     }
     assert_says(refusal(b.client().info(id)), "no call is forwarded twice");
     assert_eq!(c.get(id, &[]).status(), 503);
+}
+
+#[test]
+fn the_other_result_of_a_question_may_be_on_any_node_and_is_hidden_like_the_first() {
+    let [a, b, c] = three_nodes(&Authority::new(), |_, _| {});
+    let acting = |node: &Node, purpose: &str| node.client().with_caller(Caller::purpose(purpose));
+    let later = put(&acting(&b, "ci"), "[1,2]");
+    let joined = |node: &Node, other: Id| {
+        acting(node, "ci").explore(later, Question { other: Some(other), ..Question::jq(". - $other") })
+    };
+    assert_eq!(joined(&c, put(&acting(&a, "ci"), "[1]")).unwrap().body, "[2]\n");
+
+    for (holder, name) in [(&a, "a"), (&b, "b")] {
+        let foreign = put(&acting(holder, "ops"), "[1]");
+        let answers = |other: Id| {
+            let diff = Question { other: Some(other), ..Question::new(Operation::Diff { exact: true }) };
+            [joined(&b, other), joined(&c, other), acting(&b, "ci").explore(later, diff)]
+                .map(|answer| answer.unwrap_err().to_string().replace(other.as_str(), "ID"))
+        };
+        assert_eq!(answers(foreign), answers(unknown_on(name)));
+        assert_says(&answers(foreign)[0], "not_found");
+    }
 }
 
 #[test]

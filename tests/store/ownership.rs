@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use spill_client::{Caller, Code, Id, Label, Op, Query, Subject};
+use spill_client::{Caller, Code, Id, Label, Op, Query, Question, Subject};
 use spill_proto::{Part, Reply, Request};
 
 use crate::support::{Daemon, require_root};
@@ -44,6 +44,23 @@ fn person(purpose: &str, identity: &str) -> Caller {
 
 fn http(credential: u8, identity: Option<&str>) -> Caller {
     Caller::Http { credential: [credential; 32], identity: identity.map(String::from) }
+}
+
+#[test]
+fn another_uids_result_cannot_be_joined_to_ones_own() {
+    if !require_root() {
+        return;
+    }
+    let daemon = Daemon::start("");
+    let foreign = as_user(ALICE, &daemon, |client| put(client, b"[1]"));
+    as_user(BOB, &daemon, |client| {
+        let own = put(client, b"[2]");
+        let answer = |other: Id| {
+            let refused = client.explore(own, Question { other: Some(other), ..Question::jq("$other") });
+            refused.unwrap_err().to_string().replace(other.as_str(), "ID")
+        };
+        assert_eq!(answer(foreign), answer(Id::new(12345, "").unwrap()));
+    });
 }
 
 #[test]
