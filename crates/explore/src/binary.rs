@@ -51,14 +51,19 @@ fn invalid_bytes(mut text: &[u8]) -> usize {
     invalid
 }
 
-pub fn preview(mime: &str, size: usize, budget: usize) -> Preview {
+pub fn preview(mime: &str, bytes: &[u8], budget: usize) -> Preview {
+    let size = bytes.len();
     let sort = match mime.split_once('/') {
         Some((sort @ ("image" | "audio" | "video" | "font"), _)) => sort,
         _ => "binary data",
     };
     Preview {
         text: format!("{sort}, {mime}, {size} bytes\n"),
-        first_call: Call::new(if crate::query::is_shown_image(mime) { "read" } else { "stat" }),
+        first_call: Call::new(if sort == "image" && crate::query::is_readable_image(bytes) {
+            "read"
+        } else {
+            "stat"
+        }),
         format: Format::Binary { mime: mime.into() },
     }
     .cut_to(budget)

@@ -22,7 +22,7 @@ pub struct Overview {
 pub fn overview(bytes: &[u8], declared: Option<&Format>, budget: usize) -> Overview {
     let views = Views::new(Text::new(bytes.to_vec(), false));
     let (preview, kind) = match binary::mime(bytes, declared) {
-        Some(mime) => (binary::preview(&mime, bytes.len(), budget), None),
+        Some(mime) => (binary::preview(&mime, bytes, budget), None),
         None => (views.preview(budget).declared_as(declared), Some(views.likely_kind().name)),
     };
     let format = preview.format;

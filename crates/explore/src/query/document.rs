@@ -75,7 +75,7 @@ impl Document {
                 Ok(stat::stat(info, question, Format::Binary { mime: mime.clone() }, None))
             }
             (Content::Binary { mime, bytes }, &Operation::Preview { budget }) => {
-                Ok(stat::preview(binary::preview(mime, bytes.len(), budget as usize), None))
+                Ok(stat::preview(binary::preview(mime, bytes, budget as usize), None))
             }
             (Content::Binary { mime, bytes }, Operation::Read { .. })
                 if image::is_shown(mime) && question.max_image_bytes > 0 && question.jq.is_none() =>

@@ -20,6 +20,12 @@ pub fn is_shown(mime: &str) -> bool {
     mime.starts_with("image/")
 }
 
+/// Whether it starts as an image of a format that can be shown. The rest may still be damaged.
+pub fn has_readable_header(bytes: &[u8]) -> bool {
+    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format();
+    reader.is_ok_and(|reader| reader.into_dimensions().is_ok())
+}
+
 pub fn read(page: PageBuilder, bytes: &[u8]) -> Result<Page, Refusal> {
     let most = usize::try_from(page.question.max_image_bytes / 4 * 3).unwrap_or(usize::MAX);
     let (image, (width, height), shown) =

@@ -21,5 +21,5 @@ mod subject;
 mod values;
 
 pub use document::Document;
-pub use image::is_shown as is_shown_image;
+pub use image::has_readable_header as is_readable_image;
 pub use listing::Listing;

@@ -72,7 +72,10 @@ fn check_first_call(bytes: &[u8], partial: bool, budget: usize) {
         document.answer(&info, &Question::new(Operation::Preview { budget: budget as u64 }), None).unwrap();
     let call = &serde_json::from_str::<serde_json::Value>(&stub.status).unwrap()["call"];
     assert!(call.to_string().len() <= Call::MAX_BYTES);
-    if let Err(refusal) = document.answer(&info, &question(call), None) {
+    // Only decoding all of an image would show that its pixels are damaged, or too many.
+    if let Err(refusal) = document.answer(&info, &question(call), None)
+        && !["it is damaged", "too many pixels"].iter().any(|cause| refusal.message.contains(cause))
+    {
         panic!("the first call, {call}, fails: {refusal}");
     }
 }
@@ -95,6 +98,7 @@ fn question(call: &serde_json::Value) -> Question {
         slurp: call["slurp"] == true,
         lines: text("lines").map(|lines| lines.parse().unwrap()),
         places: true,
+        max_image_bytes: 1 << 20,
         ..Question::new(operation)
     }
 }

@@ -118,6 +118,13 @@ fn a_table_under_a_heading_has_that_for_an_outline() {
 }
 
 #[test]
+fn an_image_that_cannot_be_shown_is_not_offered_for_reading() {
+    let overview = spill_explore::overview(b"II*\0\x08\0\0\0\xff\xfe\x01\x02\x03\x04", None, 500);
+    assert_has(&overview.preview, &["image/tiff"]);
+    assert_eq!(overview.first_call.op, "stat");
+}
+
+#[test]
 fn whole_lines_are_not_cut_into_windows() {
     let line = format!("hit {} hit", "x".repeat(60_000));
     let (status, body) = Stored::new(&line).page(&question(Grep { whole_lines: true, ..asking("hit") }));
