@@ -32,7 +32,9 @@ pub fn check(input: &[u8], kind: Option<&str>) {
         check_nesting(&outline.sections, text.count_lines());
     }
     if kind.is_none() {
-        let is_json = spill_json::scan(&text, &mut ()).is_ok_and(|values| values > 0);
+        // Several bare numbers or strings can be the cells of a table.
+        let has_records = matches!(text.trim_ascii_start(), [b'{' | b'[', ..]);
+        let is_json = spill_json::scan(&text, &mut ()).is_ok_and(|values| values == 1 || has_records);
         assert!(previewed_as == "json" || !is_json || partial, "valid JSON is not recognised");
         check_first_call(&bytes, partial, budget);
     }
