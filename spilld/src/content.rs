@@ -9,6 +9,8 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 
+use crate::sys::blocking;
+
 const CHUNK_BYTES: u64 = 128 << 10;
 
 pub type Chunks = BoxStream<'static, io::Result<Bytes>>;
@@ -38,6 +40,6 @@ pub fn pieces(range: Range<u64>, most: u64) -> impl Iterator<Item = Range<u64>> 
 
 pub fn read(file: &File, range: Range<u64>) -> io::Result<Bytes> {
     let mut bytes = vec![0; (range.end - range.start) as usize];
-    file.read_exact_at(&mut bytes, range.start)?;
+    blocking(|| file.read_exact_at(&mut bytes, range.start))?;
     Ok(bytes.into())
 }

@@ -21,7 +21,6 @@ use crate::clock::Time;
 use crate::content::{self, Content, pieces};
 use crate::settings::Launch;
 use crate::store::{Lifetimes, Record, Snapshot, expired};
-use crate::sys::blocking;
 use crate::users::Users;
 
 /// How long a listing of one result may take. Someone is often waiting for it.
@@ -163,7 +162,7 @@ impl Bucket {
     /// Says whether `file` could be read to the end.
     pub async fn write(&self, id: Id, part: Part, file: &File, size: u64) -> Result<bool, Trouble> {
         for (index, piece) in (0..).zip(pieces(0..size, PIECE_BYTES)) {
-            let Ok(bytes) = blocking(|| content::read(file, piece)) else { return Ok(false) };
+            let Ok(bytes) = content::read(file, piece) else { return Ok(false) };
             self.put(id, Object::Piece(part, index), bytes).await?;
         }
         Ok(true)

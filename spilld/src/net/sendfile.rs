@@ -20,7 +20,7 @@ use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 use tokio::net::TcpStream;
 
 use crate::content::pieces;
-use crate::sys::lock;
+use crate::sys::{blocking, lock};
 
 /// Its pages are never touched, so it takes no memory.
 static BLANK: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0; 4 << 20]);
@@ -48,7 +48,7 @@ impl FileQueue {
     fn send(&self, stream: &TcpStream, most: usize) -> io::Result<usize> {
         let mut queue = lock(&self.0);
         let Piece { file, unsent } = queue.front_mut().ok_or(io::ErrorKind::InvalidInput)?;
-        let sent = rustix::fs::sendfile(stream, &*file, Some(&mut unsent.start), most)?;
+        let sent = blocking(|| rustix::fs::sendfile(stream, &*file, Some(&mut unsent.start), most))?;
         if unsent.is_empty() {
             queue.pop_front();
         }
