@@ -6,7 +6,7 @@ mod text;
 
 use std::cell::{Cell, OnceCell};
 
-pub use data::{Data, Misfit, Note};
+pub use data::{Data, MAX_JSON, Misfit, Note};
 pub use preview::{Call, Preview};
 use spill_proto::Format;
 pub use text::{Text, is_garbled};

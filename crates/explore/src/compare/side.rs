@@ -40,7 +40,7 @@ impl Side {
         let (text, origins) = match mode {
             Mode::Exact => (as_stored(&views.text), Vec::new()),
             Mode::Text | Mode::Log => (views.text.bytes.clone(), Vec::new()),
-            Mode::Data => pretty::print(&views.text, views.input()).ok_or_else(too_long)?,
+            Mode::Data => pretty::print(&views.text, views.input().spelled_out()?).ok_or_else(too_long)?,
         };
         let mut edges = vec![0];
         edges.extend(memchr::memchr_iter(b'\n', &text).map(|at| at + 1).take(MAX_LINES + 1));
@@ -95,7 +95,7 @@ impl Side {
     /// The jq path of a line of pretty-printed data.
     pub fn path(&self, views: &Views, line: usize) -> Option<String> {
         let origin = *self.origins.get(line)?;
-        Some(clip(views.input().tree().ok()?.path_at(origin).as_bytes(), MAX_PATH))
+        Some(clip(views.input().spelled_out().ok()?.tree().ok()?.path_at(origin).as_bytes(), MAX_PATH))
     }
 }
 

@@ -89,6 +89,7 @@ pub fn schema(views: &Views, depth: u32) -> Result<Listing, Refusal> {
         };
         return Err(Code::BadArgument.because(format!("this result {cause}; use outline, read or grep")));
     };
-    let rows = shape::Shape::of(&data.json).map(|shape| shape::to_depth(&shape, levels(depth)));
+    let rows =
+        shape::Shape::of(&data.spelled_out()?.json).map(|shape| shape::to_depth(&shape, levels(depth)));
     Ok(Listing { rows: rows.unwrap_or_default().into(), notes: data.notes.clone() })
 }

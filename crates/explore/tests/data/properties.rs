@@ -27,7 +27,8 @@ pub fn check(input: &[u8], kind: Option<&str>) {
     assert!(!preview.text.contains('\x1b'), "a terminal escape is shown");
     let previewed_as = views.likely_kind().name;
     assert_eq!(views.kind().name, previewed_as, "the data is of another kind than the preview");
-    assert!(spill_json::scan(&views.input().json, &mut ()).is_ok(), "the data is not JSON");
+    let data = views.input().spelled_out().unwrap();
+    assert!(spill_json::scan(&data.json, &mut ()).is_ok(), "the data is not JSON");
     if let Some(outline) = views.outline() {
         check_nesting(&outline.sections, text.count_lines());
     }

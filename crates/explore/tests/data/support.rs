@@ -18,7 +18,7 @@ pub fn assuming(kind: &str, text: &str) -> Views {
 #[track_caller]
 pub fn json(kind: &str, views: &Views) -> String {
     assert_eq!(views.kind().name, kind, "{:?}", views.misfit());
-    String::from_utf8(views.input().json.to_vec()).unwrap().trim_end().into()
+    String::from_utf8(views.input().spelled_out().unwrap().json.to_vec()).unwrap().trim_end().into()
 }
 
 #[track_caller]

@@ -167,8 +167,20 @@ fn a_wide_table_names_its_columns_as_far_as_there_is_room() {
 }
 
 #[test]
-fn names_that_would_fill_the_memory_are_refused() {
+fn long_names_are_kept_once_and_refused_where_each_row_would_repeat_them() {
     let header = (0..200).map(|column| format!("{}{column}", "n".repeat(250))).collect::<Vec<_>>().join(",");
     let text = format!("{header}\n{}", format!("1{}\n", ",1".repeat(199)).repeat(6000));
+    let views = views(&text);
+    assert_eq!(views.kind().name, "table");
+    assert!(views.input().tree().is_ok());
+    assert!(views.memory() < 12 * text.len());
+    assert_has(&views.input().spelled_out().err().unwrap().message, &["256 MiB", "use jq"]);
+}
+
+#[test]
+fn short_rows_that_would_fill_the_memory_are_refused() {
+    let header = (0..200).map(|column| format!("n{column}")).collect::<Vec<_>>().join(",");
+    let full_rows = format!("1{}\n", ",1".repeat(199)).repeat(500);
+    let text = format!("{header}\n{full_rows}{}", "1,1\n".repeat(100_000));
     assert_has(&misfit("table", &text), &["limit", "256 MiB"]);
 }

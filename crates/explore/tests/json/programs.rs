@@ -57,6 +57,35 @@ fn other_is_used_or_refused_and_its_faults_are_reported() {
     assert_has(&status, &["\"other\":\"skipped_lines: 1", "repeated_keys: 1"]);
 }
 
+/// A table's rows share their keys in the index, and no program may notice.
+#[test]
+fn a_table_answers_as_the_same_objects_in_json_do() {
+    for (columns, rows) in [(3, 40), (200, 40), (3, 90_000)] {
+        let names: Vec<_> = (2..columns).map(|column| format!("c{column}")).collect();
+        let mut csv = format!("id,\"say \"\"é\"\"\",{}\n", names.join(","));
+        let mut objects = Vec::new();
+        for id in 0..rows {
+            let is_long = id == 30;
+            csv += &format!("{id},t{id}{}{}\n", ",7".repeat(names.len()), if is_long { ",more" } else { "" });
+            let cells: String = names.iter().map(|name| format!(",\"{name}\":7")).collect();
+            let extra = if is_long { r#","_extra":["more"]"# } else { "" };
+            objects.push(format!(r#"{{"id":{id},"say \"é\"":"t{id}"{cells}{extra}}}"#));
+        }
+        let mut table = Stored::new(csv);
+        let mut json = Stored::new(format!("[{}]", objects.join(",")));
+        for program in [
+            "[.[0, 30, -1] | length, keys_unsorted[-2:], has(\"_extra\"), ._extra, .c2, .\"say \\\"é\\\"\"]",
+            ".[-1] | to_entries[:3], ([paths] | length), (del(.id) | length), (.c2 += 1 | .c2)",
+            "(map(.id) | add), (.[1] == .[1] + {}), (.[29:32] | sort | map(.id))",
+        ] {
+            assert_eq!(table.ask(jq(program)).1, json.ask(jq(program)).1, "{program}");
+        }
+        for program in [".[-1].\"say \\\"é\\\"\".x", ".[30]._extra.x", ".[-2][0]"] {
+            assert_eq!(table.refusal(jq(program)), json.refusal(jq(program)));
+        }
+    }
+}
+
 #[test]
 fn repeated_keys_are_counted() {
     let status = Stored::new(r#"[{"a":1},{"a":1,"b":2,"a":3,"a":4}]"#).ask(jq("length")).0;

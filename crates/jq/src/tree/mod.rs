@@ -43,6 +43,29 @@ impl Tree {
         build::build(bytes.slice(range)).map(|tape| Self(Rc::new(tape)))
     }
 
+    /// An array of objects whose keys are written only once.
+    ///
+    /// `bytes` has two values: an object with the keys, and an array of rows. A row is an array of the values
+    /// for the first keys.
+    ///
+    /// # Panics
+    ///
+    /// If it is JSON of another form.
+    pub fn parse_table(bytes: bytes::Bytes) -> Result<Self, ParseError> {
+        let mut tape = build::build(bytes)?;
+        tape.name_cells();
+        Ok(Self(Rc::new(tape)))
+    }
+
+    /// The values as compact JSON, each on a line. None if that is longer than `max_len`.
+    pub fn to_json(&self, max_len: usize) -> Option<Vec<u8>> {
+        let mut json = Vec::new();
+        for value in self.all().children()? {
+            value.write_within(&mut json, max_len).then(|| json.push(b'\n'))?;
+        }
+        Some(json)
+    }
+
     /// How many top-level values there are.
     pub fn values(&self) -> usize {
         Node::root(&self.0).members().len()

@@ -50,6 +50,8 @@ impl Entry {
     pub const ODD_KEY: u32 = 8;
     /// The members were indexed by the second thread, so they are in [`Tape::second_levels`].
     pub const SECOND: u32 = 16;
+    /// An object that is written as an array. Its keys are those of [`Tape::HEADER`].
+    pub const ROW: u32 = 32;
 
     pub fn kind(self) -> u32 {
         self.tag & 7
@@ -60,7 +62,7 @@ impl Entry {
     }
 
     pub fn fingerprint(self) -> Fingerprint {
-        Fingerprint(self.tag & !31)
+        Fingerprint(self.tag & !63)
     }
 
     #[inline(always)]
@@ -88,15 +90,15 @@ impl Entry {
 pub struct Fingerprint(pub u32);
 
 impl Fingerprint {
-    pub const MAX_LEN: usize = 0x7ff;
+    pub const MAX_LEN: usize = 0x3ff;
 
     #[inline(always)]
     pub fn of(key: &[u8]) -> Self {
-        Self(hash(key) as u32 & !0xffff | (key.len().min(Self::MAX_LEN) as u32) << 5)
+        Self(hash(key) as u32 & !0xffff | (key.len().min(Self::MAX_LEN) as u32) << 6)
     }
 
     fn len(self) -> usize {
-        (self.0 >> 5) as usize & Self::MAX_LEN
+        (self.0 >> 6) as usize & Self::MAX_LEN
     }
 }
 
@@ -153,6 +155,20 @@ pub struct Tape {
 }
 
 impl Tape {
+    /// The level and the index of a table's first value: an object whose keys all rows share.
+    const HEADER: (u16, u32) = (1, 0);
+
+    /// Hides the header, and makes an object of each array in the value after it.
+    pub fn name_cells(&mut self) {
+        let root = &mut self.index.levels[0][0];
+        (root.start, root.len) = (1, 1);
+        let rows = self.index.levels[1][1];
+        let level = self.level_inside(rows, 1);
+        for row in &mut self.index.levels[usize::from(level)][rows.span()] {
+            row.tag |= kind::OBJECT | Entry::ROW;
+        }
+    }
+
     pub fn memory(&self) -> usize {
         let entries = self.index.levels.iter().map(|level| size_of_val(level.as_slice()));
         entries.chain(self.index.tables.values().map(HashTable::allocation_size)).sum()
@@ -218,6 +234,13 @@ impl<'a> Node<'a> {
         Members::new(self.tape, self.tape.level_inside(entry, self.level), entry.span())
     }
 
+    /// The members that have an object's keys, in its order. For a row there may be more than it has cells.
+    #[inline(always)]
+    pub fn keys(self) -> Members<'a> {
+        let (level, index) = Tape::HEADER;
+        if self.entry().tag & Entry::ROW == 0 { self } else { Self { level, index, ..self } }.members()
+    }
+
     #[inline(always)]
     pub fn prefetch(self) {
         self.tape.prefetch(self.entry(), self.level);
@@ -235,10 +258,10 @@ impl<'a> Node<'a> {
             }
             let after = members.entries.partition_point(|entry| entry.at as usize <= offset);
             let Some(position) = after.checked_sub(1) else { break };
-            keys.push(if self.entry().kind() == kind::OBJECT {
-                members.key(position)
-            } else {
-                position.into()
+            keys.push(match self.entry() {
+                entry if entry.tag & Entry::ROW != 0 => self.keys().key(position),
+                entry if entry.kind() == kind::OBJECT => members.key(position),
+                _ => position.into(),
             });
             (self.level, self.index) = (members.level, members.first + position as u32);
         }

@@ -207,7 +207,8 @@ impl Object<'_> {
             Self::Owned(map) => map.get(key).cloned(),
             Self::Stored(node) => {
                 let members = node.members();
-                Some(members.value(members.find(key, fingerprint())?))
+                let position = node.keys().find(key, fingerprint())?;
+                (position < members.len()).then(|| members.value(position))
             }
         }
     }
@@ -232,7 +233,7 @@ impl Object<'_> {
             }
             Self::Stored(node) => {
                 let members = node.members();
-                (position < members.len()).then(|| (members.key(position), members.value(position)))
+                (position < members.len()).then(|| (node.keys().key(position), members.value(position)))
             }
         }
     }

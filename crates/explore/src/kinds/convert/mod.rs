@@ -14,7 +14,6 @@ use crate::views::{Call, Data, Misfit, Note, Preview, Text, Views};
 use crate::{shape, terminal};
 
 pub const MAX_DEPTH: usize = 256;
-pub const MAX_JSON: usize = 256 << 20;
 /// Aliases and entities may add this much, and [`EXPANSION_PER_BYTE`] for each byte of the text.
 const EXPANSION: usize = 8 << 20;
 const EXPANSION_PER_BYTE: usize = 4;
@@ -171,10 +170,6 @@ impl Allowance {
 
 pub fn too_deep(levels: usize) -> Misfit {
     Misfit::Limit(format!("it nests more than {levels} levels deep"))
-}
-
-pub fn too_much_json() -> Misfit {
-    Misfit::Limit(format!("as JSON it would be over {} MiB", MAX_JSON >> 20))
 }
 
 /// A note that quotes text beside the data, if there is any.

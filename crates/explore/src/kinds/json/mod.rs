@@ -125,6 +125,7 @@ fn data(text: &Text) -> Result<Data, Misfit> {
             format: extent.format(text, values),
             notes: other_text::notes(extent, text),
             index: index.into(),
+            with_keys: None,
         })
     };
     read(&text.bytes, text.partial, data)

@@ -7,20 +7,28 @@ use spill_json::parallel;
 use super::column::Reading;
 use super::layout::Line;
 use super::{NOTE_BYTES, Table, number, numbered, summary};
-use crate::budget::{clip, cost};
-use crate::kinds::convert::{self, MAX_JSON, line_number};
-use crate::views::{Data, Misfit, Note, Text};
+use crate::budget::clip;
+use crate::kinds::convert::{self, line_number};
+use crate::views::{Data, MAX_JSON, Misfit, Note, Text};
+
+/// The key of a row's cells that have no column.
+const EXTRA: &str = "_extra";
+/// What a cell may take beside its text: `null` and a comma, and its entry in the index.
+const CELL_BYTES: usize = 5 + 16;
+/// Only a table of mostly empty cells needs more than this many times its size.
+const MAX_GROWTH: usize = 12;
 
 pub fn data(text: &Text) -> Result<Data, Misfit> {
     let finished = text.finished_lines();
     let table = Table::read(&finished)?;
-    if table.json_size() > MAX_JSON {
-        return Err(convert::too_much_json());
+    if table.data_bytes() > MAX_JSON.max(MAX_GROWTH * text.len()) {
+        let cause = format!("with its empty cells it would take over {} MiB", MAX_JSON >> 20);
+        return Err(Misfit::Limit(cause));
     }
     let mut notes = table.notes();
     let read_until = if table.census.unfinished { table.census.end } else { finished.len() };
     notes.extend(convert::counted("withheld_bytes", text.len() - read_until));
-    Ok(Data::converted(table.json(), notes))
+    Ok(Data::table(table.json(), notes))
 }
 
 impl Table<'_> {
@@ -54,10 +62,10 @@ impl Table<'_> {
         notes
     }
 
-    /// Roughly. Each row repeats all of the names, so this can be far more than the text.
-    pub(super) fn json_size(&self) -> usize {
-        let keys: usize = self.layout.names.iter().map(|name| cost(name) + r#""":null"#.len()).sum();
-        keys.saturating_mul(self.census.summary.rows()).saturating_add(self.layout.text.len())
+    /// Roughly, the memory that the data takes. Short rows are filled up, so this can be far more than the text.
+    pub(super) fn data_bytes(&self) -> usize {
+        let cells = self.layout.names.len().saturating_mul(self.census.summary.rows());
+        cells.saturating_mul(CELL_BYTES).saturating_add(self.layout.text.len())
     }
 
     /// Written in two halves at once. The first has room for the second, so only that one is copied.
@@ -65,8 +73,11 @@ impl Table<'_> {
         let Self { layout, census, .. } = self;
         let halves = [layout.body.start..census.middle, census.middle..census.end];
         let written = parallel::map(halves.len(), layout.body.len(), |(), half| {
-            let mut json = Vec::with_capacity(self.json_size() / (half + 1));
-            json.extend((half == 0).then_some(b'['));
+            let mut json = Vec::with_capacity(2 * layout.body.len() / (half + 1));
+            if half == 0 {
+                self.write_header(&mut json);
+                json.push(b'[');
+            }
             self.write_rows(halves[half].clone(), &mut json);
             json
         });
@@ -77,11 +88,19 @@ impl Table<'_> {
         json
     }
 
+    fn write_header(&self, json: &mut Vec<u8>) {
+        let names = &self.layout.names;
+        let mut extra = EXTRA.to_owned();
+        while names.contains(&extra) {
+            extra.insert(0, '_');
+        }
+        let member = |name: &String| [serde_json::Value::from(name.as_str()).to_string(), "0".into()];
+        convert::object(names.iter().chain([&extra]).map(member), json);
+    }
+
     /// Each row that starts in `starts`, and a comma after it.
     fn write_rows(&self, starts: Range<usize>, json: &mut Vec<u8>) {
         let Self { layout, readings, .. } = self;
-        let key = |name: &String| format!("{}:", serde_json::Value::from(name.as_str()));
-        let keys: Vec<_> = layout.names.iter().map(key).collect();
         let unescape = layout.syntax.unescaper();
         let mut cells = Vec::new();
         let mut start = starts.start;
@@ -91,9 +110,9 @@ impl Table<'_> {
             if !matches!(line, Line::Row | Line::RaggedRow) {
                 continue;
             }
-            json.push(b'{');
-            for (index, (key, reading)) in keys.iter().zip(readings).enumerate() {
-                json.extend_from_slice(key.as_bytes());
+            // A line break tells the scan where it may be split.
+            json.extend_from_slice(b"\n[");
+            for (index, reading) in readings.iter().enumerate() {
                 match cells.get(index).copied().unwrap_or_default() {
                     [] => json.extend_from_slice(b"null"),
                     cell if !reading.is_numeric() => convert::string(&unescape(cell), json),
@@ -102,15 +121,15 @@ impl Table<'_> {
                 }
                 json.push(b',');
             }
-            if cells.len() > keys.len() {
-                json.extend_from_slice(br#""_extra":["#);
-                for cell in &cells[keys.len()..] {
+            if cells.len() > readings.len() {
+                json.push(b'[');
+                for cell in &cells[readings.len()..] {
                     convert::string(&unescape(cell), json);
                     json.push(b',');
                 }
                 convert::close(b']', json);
             }
-            convert::close(b'}', json);
+            convert::close(b']', json);
             json.push(b',');
         }
     }

@@ -10,7 +10,7 @@ use crate::views::{Call, Misfit, Preview, Views};
 
 const ROW_BYTES: usize = 180;
 /// A larger table might be more than a query's memory holds, so its first call is no jq.
-const MAX_JSON_FOR_FIRST_CALL: usize = 96 << 20;
+const MAX_DATA_FOR_FIRST_CALL: usize = 192 << 20;
 
 pub fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {
     let finished = views.text.finished_lines();
@@ -76,7 +76,7 @@ impl Table<'_> {
     }
 
     fn first_call(&self) -> Call {
-        if self.json_size() > MAX_JSON_FOR_FIRST_CALL {
+        if self.data_bytes() > MAX_DATA_FOR_FIRST_CALL {
             return Call::new("read");
         }
         let summary = &self.census.summary;

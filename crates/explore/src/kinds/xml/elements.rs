@@ -9,8 +9,8 @@ use quick_xml::errors::{Error, IllFormedError};
 use quick_xml::events::{BytesStart, Event};
 
 use super::entities::Entities;
-use crate::kinds::convert::{self, MAX_DEPTH, MAX_JSON, MAX_REMARK, Source};
-use crate::views::{Misfit, Note};
+use crate::kinds::convert::{self, MAX_DEPTH, MAX_REMARK, Source};
+use crate::views::{MAX_JSON, Misfit, Note};
 
 #[derive(Default)]
 pub struct Document {
@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
             pieces.push(b',');
         }
         if pieces.len() > MAX_JSON {
-            return Err(convert::too_much_json());
+            return Err(Misfit::Limit(format!("as JSON it would be over {} MiB", MAX_JSON >> 20)));
         }
         self.open.push((self.document.elements.len(), own_text));
         self.document.elements.push(Element {
