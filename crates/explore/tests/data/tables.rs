@@ -16,7 +16,7 @@ fn a_column_of_numbers_and_gaps_is_numeric() {
         (&["0.5", "", "NaN", "NULL", "None", "n/a", "-3"][..], "0.5 null null null null null -3"),
         (
             &["123456789012345678901234567890", "0.10", "1E+3", ".5"],
-            "123456789012345678901234567890 0.10 1E3 0.5",
+            "123456789012345678901234567890 0.10 1E+3 0.5",
         ),
         (&["7,5", "1,234", "\u{2212}2"], "7.5 1.234 -2"),
         (&["1,234", "1,234,567", "1,234.5"], "1234 1234567 1234.5"),
@@ -175,6 +175,16 @@ fn long_names_are_kept_once_and_refused_where_each_row_would_repeat_them() {
     assert!(views.input().tree().is_ok());
     assert!(views.memory() < 12 * text.len());
     assert_has(&views.input().spelled_out().err().unwrap().message, &["256 MiB", "use jq"]);
+}
+
+#[test]
+fn rows_without_a_whole_header_say_what_they_lack() {
+    let rows = lines(50, |row| format!("{row},north,2.5"));
+    for text in [rows.clone(), format!("region,cost\n{rows}")] {
+        let views = views(&text);
+        assert_eq!(views.kind().name, "log");
+        assert_has(&format!("{:?}", views.misfit()), &["table", "a name for each column"]);
+    }
 }
 
 #[test]

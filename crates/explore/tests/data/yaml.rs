@@ -44,7 +44,10 @@ fn a_fault_is_placed() {
     assert_has(&misfit("yaml", &format!("{items}last: a: b\n")), &["line 101"]);
     assert_has(&misfit("yaml", &format!("first:\n\tsize: 1\n{items}")), &["line 2"]);
     let mostly_text = "kind: Rule\nmeta:\n  a: 1\n  b: 2\n  c: 3\n  d: 4\n\te: 5\nspec:\n  f: 6\n  expr: |\n";
-    assert_has(&misfit("yaml", &(mostly_text.to_owned() + &"    sum(rate(x))\n".repeat(50))), &["line 7"]);
+    assert_has(
+        &misfit("yaml", &(mostly_text.to_owned() + &"    sum(rate(x))\n".repeat(50))),
+        &["line 6", "a tab"],
+    );
 }
 
 #[test]

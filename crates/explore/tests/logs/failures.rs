@@ -50,6 +50,14 @@ fn a_cause_is_found_in_an_exception() {
 }
 
 #[test]
+fn a_short_list_of_reasons_is_shown_whole() {
+    let routine = lines(400, |index| format!("Checking {}", name(index)));
+    let reasons = "    shop 1.0 needs money>=2\n    bank 1.0 needs money<2\n";
+    let text = format!("{routine}error: no versions fit, because:\n{reasons}{routine}");
+    assert_has(&log::excerpt(text.as_bytes(), 500).1, &["needs money>=2", "needs money<2"]);
+}
+
+#[test]
 fn a_cause_is_found_on_the_line_that_a_failure_announces() {
     let verdict = "test result: FAILED. 450 passed; 150 failed; 0 ignored";
     let report = |name: &str, cause: &str| {

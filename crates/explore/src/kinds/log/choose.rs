@@ -40,9 +40,9 @@ pub fn choose(census: &Census, budget: usize) -> Choice {
     sheet.fill(Section::Failures, narrow, 75).with(failures.lead.and_then(|lead| failures.place(lead)));
     sheet.fill(Section::Failures, wide / 4 * 3, 75).with_unlike(causes(), usize::MAX);
     sheet.fill(Section::Failures, narrow, 85).with_unlike(failures.names(), MAX_FAILED_TESTS);
-    let places: Vec<_> =
-        causes().filter(|&line| sheet.has(line)).filter_map(|line| failures.place(line)).collect();
-    sheet.fill(Section::Failures, narrow, 75).with(places);
+    let shown: Vec<_> = causes().filter(|&line| sheet.has(line)).collect();
+    sheet.fill(Section::Failures, narrow, 75).with(shown.iter().filter_map(|&line| failures.place(line)));
+    sheet.fill(Section::Failures, narrow, 75).with(shown.iter().flat_map(|&line| failures.listed_with(line)));
 
     let is_written = |line: &usize| !census.signs(*line).has(Sign::Blank);
     let ends = [(0..census.len()).rfind(is_written), (0..census.len()).find(is_written)];

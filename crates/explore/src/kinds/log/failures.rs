@@ -30,6 +30,7 @@ const NAME_COST: f32 = 0.2;
 /// So many failed tests are named before any line is shown for its score.
 pub const MAX_FAILED_TESTS: usize = 4;
 const MAX_NAMES: u8 = 8;
+const MAX_LISTED: usize = 6;
 const MAX_OF_A_WORDING: u8 = 3;
 
 #[derive(Clone, Copy)]
@@ -174,6 +175,16 @@ impl<'a> Failures<'a> {
         let near =
             [0, 1, -1, 2, 3, -2, -3].into_iter().filter_map(|distance| cause.checked_add_signed(distance));
         near.filter(|&line| line < self.census.len()).find(|&line| self.census.signs(line).has(Sign::Place))
+    }
+
+    /// If a cause opens a short list that a failure announces, the other items. Together they are the reason.
+    pub fn listed_with(&self, cause: usize) -> impl Iterator<Item = usize> {
+        let census = self.census;
+        let opens_list = cause.checked_sub(1).map(|above| census.wording(above)).is_some_and(|above| {
+            above.signs.has(Sign::Announcing) && above.indent < census.wording(cause).indent
+        }) && census.pattern(cause).count <= MAX_LISTED;
+        let is_item = move |&line: &usize| census.wording(line).pattern == census.wording(cause).pattern;
+        (cause + 1..census.len()).take_while(move |line| opens_list && is_item(line))
     }
 
     /// The lines that are worth room after the causes, best first. `is_new`: no line like this one is shown yet.

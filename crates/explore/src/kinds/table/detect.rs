@@ -9,6 +9,7 @@ use super::number;
 use super::syntax::{Syntax, is_rule, line_at};
 
 const SAMPLE_BYTES: usize = 256 << 10;
+const ROWS_SAMPLE_BYTES: usize = 8 << 10;
 const SAMPLE_RECORDS: usize = 120;
 const MAX_COMMENTS: usize = 500;
 /// How many lines may stand above the header, not counting empty ones and comments.
@@ -42,6 +43,19 @@ pub fn detect(text: &[u8]) -> Option<Found> {
         found.max_by_key(|(width, _)| *width).map(|(_, found)| found)
     };
     piped(text, &lines).or_else(widest_delimited).or_else(|| aligned(text, &lines))
+}
+
+/// Whether the first lines are rows of CSV with a column of numbers, whatever stands above them.
+pub fn has_rows(text: &[u8]) -> bool {
+    let head = crate::kinds::sample::head(text, ROWS_SAMPLE_BYTES);
+    b",;\t".iter().filter(|separator| line_at(head, 0).contains(separator)).any(|&separator| {
+        let records = sample(head, &Syntax::Delimited(separator));
+        let Some(width) = usual_width(&records) else { return false };
+        let rows: Vec<_> = records.iter().filter(|record| record.cells.len() == width).collect();
+        let numbers =
+            |column: usize| rows.iter().filter(|row| number::read(row.cells[column]).is_some()).count();
+        rows.len() > 2 * FOOTERS && (0..width).any(|column| is_most(numbers(column), records.len()))
+    })
 }
 
 /// Those that are not empty.

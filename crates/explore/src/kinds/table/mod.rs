@@ -40,13 +40,16 @@ struct Table<'a> {
     readings: Vec<Reading<'a>>,
 }
 
+/// Rows without a header are told too, so that their misfit says what they lack.
 fn tell(text: &Text) -> bool {
-    detect::detect(&text.finished_lines()).is_some()
+    let text = text.finished_lines();
+    detect::detect(&text).is_some() || detect::has_rows(&text)
 }
 
 impl<'a> Table<'a> {
     fn read(text: &'a Text) -> Result<Self, Misfit> {
-        let no_header = || Misfit::Syntax("its first lines have no header of names".into());
+        let no_header =
+            || Misfit::Syntax("its first lines have no header with a name for each column".into());
         let layout = Layout::of(text, text.partial).ok_or_else(no_header)?;
         let mut census = Census::of(&layout);
         if let Some(start) = census.new_header {
