@@ -196,8 +196,11 @@ impl Tape {
         }
         if entry.kind() >= kind::ARRAY {
             let members = &self.index.levels[usize::from(self.level_inside(entry, level))];
-            prefetch_index(members, entry.start as usize);
-            prefetch_index(members, entry.start as usize + 4);
+            // Four entries fill a cache line. A row's wanted cell may be any, and no search of its keys leads there.
+            let lines = if entry.tag & Entry::ROW == 0 { 2 } else { (entry.len as usize / 4 + 1).min(8) };
+            for line in 0..lines {
+                prefetch_index(members, entry.start as usize + 4 * line);
+            }
         }
     }
 

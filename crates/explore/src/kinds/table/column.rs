@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use foldhash::fast::FixedState;
 
+use super::key::Key;
 use super::number::{self, Form};
 use crate::kinds::log::is_alarming;
 
@@ -57,7 +58,7 @@ impl<'a> Numbers<'a> {
 #[derive(Default)]
 pub struct Column<'a> {
     /// The count of each value, and the place of its first row. They are sorted into the fields below only once.
-    counts: HashMap<&'a [u8], (usize, usize), FixedState>,
+    counts: HashMap<Key<'a>, (usize, usize), FixedState>,
     /// Those counts, commonest first, once the column is finished.
     pub values: Vec<Cells<'a>>,
     /// Some cells are missing from the counts.
@@ -97,8 +98,10 @@ impl<'a> Column<'a> {
         }
         if self.overflowed {
             self.sort_in(Cells { count: 1, first: cell, place });
+        } else if let Some((count, _)) = self.counts.get_mut(&Key::of(cell)) {
+            *count += 1;
         } else {
-            self.counts.entry(cell).or_insert((0, place)).0 += 1;
+            self.counts.insert(Key::of(cell), (1, place));
             self.overflowed = self.counts.len() > MAX_VALUES;
         }
     }
@@ -122,8 +125,11 @@ impl<'a> Column<'a> {
     }
 
     pub fn finish(&mut self) {
-        let mut values: Vec<_> =
-            self.counts.drain().map(|(first, (count, place))| Cells { count, first, place }).collect();
+        let mut values: Vec<_> = self
+            .counts
+            .drain()
+            .map(|(key, (count, place))| Cells { count, first: key.cell, place })
+            .collect();
         values.sort_unstable_by_key(|cells| (std::cmp::Reverse(cells.count), cells.place));
         values.iter().for_each(|&cells| self.sort_in(cells));
         self.values.extend(values);

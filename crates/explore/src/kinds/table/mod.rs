@@ -11,6 +11,7 @@ mod data;
 mod describe;
 mod detect;
 mod header;
+mod key;
 mod layout;
 mod number;
 mod preview;
