@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from harness.home import SPILL, Home
 from harness.stdio import Json, Reply
@@ -14,6 +15,7 @@ from speed.inputs import Input
 
 LIBRARY, COMMAND = "library", "spill command"
 FRONTS = [SPILL, LIBRARY, COMMAND]
+AFTER_STUB = "spill wrap, after a stub"
 PAGE_BYTES = 60_000
 
 
@@ -55,6 +57,12 @@ def _command(home: Home, ids: list[str], question: Question) -> Answer:
     return timed([home.spill, operation, ids[0], *other, *question.command_arguments], home.env)
 
 
+def _spill_with_stub(home: Home, file: Path) -> str:
+    """Unlike a put, this has the result previewed, as it is before any question of a model."""
+    timed([home.spill, "run", "--", "cat", file], home.env)
+    return home.run("ls", "-q").decode().split()[-1]
+
+
 @contextmanager
 def fresh(bench: Bench, front: str, *sources: Input) -> Iterator[Ask]:
     """Stores the sources in a new daemon, so that no index, worker or freed memory is left from before."""
@@ -65,7 +73,8 @@ def fresh(bench: Bench, front: str, *sources: Input) -> Iterator[Ask]:
 @contextmanager
 def asking(bench: Bench, home: Home, front: str, *sources: Input) -> Iterator[Ask]:
     """Questions are about the first source. The second is their `other`."""
-    ids = [home.put(source.file) for source in sources]
+    store = partial(_spill_with_stub, home) if front == AFTER_STUB else home.put
+    ids = [store(source.file) for source in sources]
     # No model asks sooner than this.
     time.sleep(0.02)
     if front == COMMAND:

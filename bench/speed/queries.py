@@ -2,14 +2,14 @@
 
 import json
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from harness import peers
 from harness.home import SPILL
 from speed import inputs
 from speed.bench import Bench, agree, in_turn, medians, settle, timed
-from speed.fronts import FRONTS, Answer, Ask, Question, fresh
+from speed.fronts import AFTER_STUB, FRONTS, Answer, Ask, Question, fresh
 from speed.inputs import MB, Input
 from speed.report import Report, ms, times
 
@@ -67,6 +67,7 @@ def _race(
     questions: list[Question],
     tools: Mapping[str, list[list[str]]],
     meaning: Callable[[str], object],
+    fronts: Sequence[str] = FRONTS,
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The median time of each rival for the first question, and for all. A tool has a command for each
     question, and the last tool's answers count."""
@@ -79,7 +80,7 @@ def _race(
         return [timed(command, {"HOME": "/nonexistent"}) for command in commands]
 
     settle(source.file)
-    rivals = {front: partial(with_spill, front) for front in FRONTS}
+    rivals = {front: partial(with_spill, front) for front in fronts}
     rivals |= {name: partial(with_tool, command) for name, command in tools.items()}
     samples = in_turn(rivals, rounds=7, seconds_each=0.7)
     for name, rounds in samples.items():
@@ -154,17 +155,18 @@ def _line_numbers(matches: str) -> list[int]:
 
 
 def grep(bench: Bench, report: Report) -> None:
+    fronts = [AFTER_STUB, *FRONTS]
     rows = []
     for size in bench.sizes(30 * MB):
         for kind, patterns in PATTERNS.items():
             source = inputs.make(kind, size)
             questions = [Question({"op": "grep", "pattern": pattern}, [pattern]) for pattern in patterns]
             tools = {"ripgrep": _commands([peers.program("rg"), "-n"], patterns, source)}
-            first, total = _race(bench, source, questions, tools, _line_numbers)
+            first, total = _race(bench, source, questions, tools, _line_numbers, fronts)
             rows.append([str(source), *_cells(first, total, "ripgrep")])
             if size == 30 * MB:
                 report.at_least(f"Five greps beside ripgrep: {source}", 2, total["ripgrep"] / total[SPILL])
-    columns = ["Input", *FRONTS, "ripgrep", "ripgrep / spill wrap"]
+    columns = ["Input", *fronts, "ripgrep", "ripgrep / spill wrap"]
     report.table("Five greps (ms; in brackets the first alone)", columns, rows)
 
 

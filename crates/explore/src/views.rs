@@ -12,7 +12,7 @@ use spill_proto::Format;
 pub use text::{Text, is_garbled};
 
 use crate::kinds::{self, KINDS, Kind, Outliner};
-use crate::outline::Outline;
+use crate::outline::{Block, Outline};
 
 /// The place of `log` among the kinds. It takes any text.
 const LAST_KIND: usize = KINDS.len() - 1;
@@ -95,6 +95,11 @@ impl Views {
     pub fn outline(&self) -> Option<&Outline> {
         let Outliner::Sections(sections) = self.likely_kind().outline else { return None };
         Some(self.as_kind[self.candidate()].outline.get_or_init(|| sections(self)))
+    }
+
+    /// Those of the outline. A preview that uses these leaves them warm for the places of matches.
+    pub(crate) fn blocks(&self) -> &[Block] {
+        self.outline().map_or(&[], |outline| &outline.blocks)
     }
 
     /// Afterwards [`Self::likely_kind`] is the kind that made it.

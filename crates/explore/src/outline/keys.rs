@@ -46,7 +46,7 @@ pub fn keys(text: &[u8]) -> Outline {
             ..section
         }));
     }
-    Outline { sections }
+    sections.into()
 }
 
 /// Each with the number of lines before it.

@@ -1,12 +1,13 @@
 //! Named ranges of lines.
 //!
 //! A kind first finds its [`Block`]s, most often by [`indentation`]. Those are cheap, since they have no names yet.
-//! An [`Outline`] names them all, and a preview's [`digest`] only the few that it has room for.
+//! An [`Outline`] can name them all, and a preview's [`digest`] names only the few that it has room for.
 
 pub(crate) mod digest;
 pub(crate) mod indentation;
 mod keys;
 
+use bytes::Bytes;
 pub use keys::keys;
 
 use crate::budget::clip;
@@ -15,9 +16,17 @@ use crate::terminal;
 const MAX_LABEL: usize = 100;
 
 /// Sections in the order in which they start. Each lies within the nearest one before it of a lesser depth.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Outline {
-    pub sections: Vec<Section>,
+    pub(crate) blocks: Vec<Block>,
+    labels: Labels,
+}
+
+#[derive(Debug)]
+enum Labels {
+    Listed(Vec<String>),
+    /// Each is made from its block's head in this text, when it is needed. The place of a match needs few.
+    OfHeads(Bytes, fn(&[u8]) -> String),
 }
 
 #[derive(Debug)]
@@ -56,12 +65,42 @@ impl Block {
 }
 
 impl Outline {
-    pub(crate) fn of(blocks: &[Block], label: impl Fn(&Block) -> String) -> Self {
-        Self { sections: blocks.iter().map(|block| block.named(label(block))).collect() }
+    /// `label` is given the line that heads a block.
+    pub(crate) fn of(text: &Bytes, blocks: Vec<Block>, label: fn(&[u8]) -> String) -> Self {
+        Self { blocks, labels: Labels::OfHeads(text.clone(), label) }
+    }
+
+    /// The section of the block at this place.
+    pub(crate) fn section(&self, place: usize) -> Section {
+        let block = &self.blocks[place];
+        block.named(match &self.labels {
+            Labels::Listed(labels) => labels[place].clone(),
+            Labels::OfHeads(text, label) => label(block.head_in(text)),
+        })
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = Section> {
+        (0..self.blocks.len()).map(|place| self.section(place))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
     }
 
     pub fn memory(&self) -> usize {
-        self.sections.iter().map(|section| size_of::<Section>() + section.label.capacity()).sum()
+        let labels = match &self.labels {
+            Labels::Listed(labels) => labels.iter().map(|label| size_of::<String>() + label.capacity()).sum(),
+            Labels::OfHeads(..) => 0,
+        };
+        size_of_val(self.blocks.as_slice()) + labels
+    }
+}
+
+impl From<Vec<Section>> for Outline {
+    fn from(sections: Vec<Section>) -> Self {
+        let part = |Section { first, last, depth, label }| (Block { first, last, depth, head: 0 }, label);
+        let (blocks, labels) = sections.into_iter().map(part).unzip();
+        Self { blocks, labels: Labels::Listed(labels) }
     }
 }
 

@@ -7,7 +7,7 @@ use spill_proto::{Code, Operation, Refusal};
 use super::lines::Window;
 use super::listing::Listing;
 use crate::kinds::{Kind, Outliner, Pattern, document};
-use crate::outline::Section;
+use crate::outline::{Outline, Section};
 use crate::shape;
 use crate::views::{Misfit, Note, Views};
 
@@ -15,9 +15,7 @@ pub fn outline(views: &Views, window: &Window, depth: u32) -> Result<Listing, Re
     let kind = views.kind();
     let mut listing = match (&kind.outline, views.outline()) {
         (Outliner::Patterns(find), _) => patterns(&find(&views.text[window.bytes.clone()]), window),
-        (_, Some(outline)) if !outline.sections.is_empty() => {
-            sections(&outline.sections, window, levels(depth))
-        }
+        (_, Some(outline)) if !outline.is_empty() => sections(outline, window, levels(depth)),
         // Lines of its markup would be mistaken for headings.
         _ if kind.name == "html" => return Err(no_outline(kind)),
         _ => headings(views, window, levels(depth)).ok_or_else(|| no_outline(kind))?,
@@ -29,7 +27,7 @@ pub fn outline(views: &Views, window: &Window, depth: u32) -> Result<Listing, Re
 /// A text without sections of its own may still have headings, as the sheets of a workbook do.
 fn headings(views: &Views, window: &Window, levels: usize) -> Option<Listing> {
     let as_document = Views::assuming(document::KIND.name, views.text.clone());
-    let found = &as_document.outline()?.sections;
+    let found = as_document.outline()?;
     (!found.is_empty()).then(|| sections(found, window, levels))
 }
 
@@ -55,16 +53,17 @@ fn patterns(patterns: &[Pattern], window: &Window) -> Listing {
 }
 
 /// Sections that hold all of the lines asked for do not count as levels, so that `lines` zooms in.
-fn sections(all: &[Section], window: &Window, levels: usize) -> Listing {
+fn sections(outline: &Outline, window: &Window, levels: usize) -> Listing {
     let lines = &window.lines;
-    let overlapping =
-        || all.iter().filter(|section| section.first <= lines.end && section.last > lines.start);
-    let encloses = |section: &&Section| section.first <= lines.start + 1 && section.last >= lines.end;
-    let depth_limit =
-        levels + overlapping().filter(encloses).map(|section| section.depth + 1).max().unwrap_or(0);
+    let blocks = || outline.blocks.iter().enumerate();
+    let overlapping = || blocks().filter(|(_, block)| block.first <= lines.end && block.last > lines.start);
+    let enclosing =
+        overlapping().filter(|(_, block)| block.first <= lines.start + 1 && block.last >= lines.end);
+    let depth_limit = levels + enclosing.map(|(_, block)| block.depth + 1).max().unwrap_or(0);
     let mut rows = Vec::new();
     let mut shown = 0;
-    for Section { first, last, depth, label } in overlapping().filter(|section| section.depth < depth_limit) {
+    for (place, _) in overlapping().filter(|(_, block)| block.depth < depth_limit) {
+        let Section { first, last, depth, label } = outline.section(place);
         let _ = writeln!(rows, "{first}-{last}\t{:indent$}{label}", "", indent = 2 * depth);
         shown += 1;
     }

@@ -9,7 +9,7 @@ use spill_proto::Format;
 
 use crate::budget::clip;
 use crate::kinds::{self, Outliner};
-use crate::outline::Section;
+use crate::outline::{Block, Section};
 use crate::views::Views;
 
 const MAX_PATH: usize = 300;
@@ -28,10 +28,9 @@ pub struct Places<'a> {
     pub mark: usize,
 }
 
-#[derive(Default)]
 struct Nesting<'a> {
-    sections: &'a [Section],
-    /// The position of each one's parent among them.
+    views: &'a Views,
+    /// The position of each block's parent among the blocks.
     parents: Vec<Option<usize>>,
 }
 
@@ -102,21 +101,23 @@ impl<'a> Nesting<'a> {
         if matches!(views.likely_kind().outline, Outliner::Sections(_)) {
             views.kind();
         }
-        let sections = views.outline().map_or(&[][..], |outline| &outline.sections);
+        let blocks = views.blocks();
         let mut open: Vec<usize> = Vec::new();
-        let parent_of = |(position, section): (usize, &Section)| {
-            open.truncate(open.partition_point(|&outer| sections[outer].depth < section.depth));
+        let parent_of = |(position, block): (usize, &Block)| {
+            open.truncate(open.partition_point(|&outer| blocks[outer].depth < block.depth));
             let parent = open.last().copied();
             open.push(position);
             parent
         };
-        Self { sections, parents: sections.iter().enumerate().map(parent_of).collect() }
+        Self { views, parents: blocks.iter().enumerate().map(parent_of).collect() }
     }
 
     fn around(&self, number: usize) -> String {
-        let latest = self.sections.partition_point(|section| section.first <= number).checked_sub(1);
-        let outwards = std::iter::successors(latest, |&at| self.parents[at]).map(|at| &self.sections[at]);
-        let around: Vec<_> = outwards.filter(|section| section.last >= number).take(MAX_LABELS).collect();
+        let Some(outline) = self.views.outline() else { return String::new() };
+        let latest = outline.blocks.partition_point(|block| block.first <= number).checked_sub(1);
+        let outwards = std::iter::successors(latest, |&at| self.parents[at]);
+        let around = outwards.filter(|&at| outline.blocks[at].last >= number).take(MAX_LABELS);
+        let around: Vec<_> = around.map(|at| outline.section(at)).collect();
         let Some(Section { first, last, .. }) = around.first() else { return String::new() };
         let labels: Vec<_> =
             around.iter().rev().map(|section| clip(section.label.as_bytes(), MAX_LABEL)).collect();

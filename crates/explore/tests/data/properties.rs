@@ -30,7 +30,7 @@ pub fn check(input: &[u8], kind: Option<&str>) {
     let data = views.input().spelled_out().unwrap();
     assert!(spill_json::scan(&data.json, &mut ()).is_ok(), "the data is not JSON");
     if let Some(outline) = views.outline() {
-        check_nesting(&outline.sections, text.count_lines());
+        check_nesting(&outline.sections().collect::<Vec<_>>(), text.count_lines());
     }
     if kind.is_none() {
         // Several bare numbers or strings can be the cells of a table.

@@ -54,7 +54,7 @@ pub fn preview(text: &str) -> String {
 
 pub fn outline(text: &str) -> Vec<String> {
     let views = views(text);
-    let sections = views.outline().unwrap().sections.iter();
+    let sections = views.outline().unwrap().sections();
     sections
         .map(|part| format!("{}-{} {}{}", part.first, part.last, ">".repeat(part.depth), part.label))
         .collect()

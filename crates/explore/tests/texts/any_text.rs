@@ -29,7 +29,7 @@ fn assert_nests(outline: &Outline, line_count: usize) {
     let mut open = vec![line_count];
     // For each depth, the last line of the section before.
     let mut ended = vec![0];
-    for section in &outline.sections {
+    for section in &outline.sections().collect::<Vec<_>>() {
         assert!(section.depth < open.len(), "{outline:?}");
         open.truncate(section.depth + 1);
         ended.truncate(section.depth + 1);
@@ -52,7 +52,7 @@ proptest! {
             let views = Views::assuming(kind, text.clone());
             assert_nests(views.outline().unwrap(), text.count_lines());
             let call = views.preview(budget).first_call;
-            prop_assert!(call.op == "read" || !views.outline().unwrap().sections.is_empty(), "{kind}");
+            prop_assert!(call.op == "read" || !views.outline().unwrap().is_empty(), "{kind}");
             for (_, lines) in call.arguments.iter().filter(|(name, _)| *name == "lines") {
                 let lines: spill_proto::Lines = lines.as_str().unwrap().parse().unwrap();
                 prop_assert!(lines.first as usize <= text.count_lines());

@@ -35,5 +35,5 @@ fn an_item_of_json_has_its_true_index() {
     let value = serde_json::json!({"rows": [7, "a", null, {"id": 4, "tags": ["x"]}]});
     let json = serde_json::to_string_pretty(&value).unwrap();
     assert_eq!(rows(&keys(json.as_bytes())), ["2-12 rows", "6-11   [3] \"id\": 4", "8-10     tags"]);
-    assert!(keys(value.to_string().as_bytes()).sections.is_empty());
+    assert!(keys(value.to_string().as_bytes()).is_empty());
 }

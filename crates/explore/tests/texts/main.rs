@@ -20,7 +20,7 @@ fn kind(text: &str) -> &'static str {
 }
 
 fn rows(outline: &Outline) -> Vec<String> {
-    let rows = outline.sections.iter().map(|section| {
+    let rows = outline.sections().map(|section| {
         format!("{}-{} {}{}", section.first, section.last, "  ".repeat(section.depth), section.label)
     });
     rows.collect()

@@ -37,27 +37,27 @@ impl Syntax for Source {
 
 fn outline(views: &Views) -> Outline {
     let text = &views.text;
-    Outline::of(&indentation::blocks::<Source>(text), |block| label(signature(text, block)))
+    Outline::of(&text.bytes, indentation::blocks::<Source>(text), |head| label(signature(head)))
 }
 
 fn preview(views: &Views, budget: usize) -> Result<Preview, Misfit> {
     let text = &views.text;
-    let blocks = indentation::blocks::<Source>(text);
-    let short_label =
-        |block: &Block| one_line(definitions::without_parameters(signature(text, block)), MAX_SHORT_LABEL);
-    let mut digest = Digest::of(&blocks, by_size, |block| label(signature(text, block)), budget);
-    if digest.left_out(&blocks).next().is_some() {
-        digest = Digest::of(&blocks, by_size, short_label, budget);
+    let blocks = views.blocks();
+    let short_label = |block: &Block| {
+        one_line(definitions::without_parameters(signature(block.head_in(text))), MAX_SHORT_LABEL)
+    };
+    let mut digest = Digest::of(blocks, by_size, |block| label(signature(block.head_in(text))), budget);
+    if digest.left_out(blocks).next().is_some() {
+        digest = Digest::of(blocks, by_size, short_label, budget);
     }
     // The room that is left goes to what comes before the first definition.
     let room = budget.saturating_sub(cost(&digest.rows));
-    let opening = fitting(quoted(preamble(text, &blocks), 1), room).concat();
+    let opening = fitting(quoted(preamble(text, blocks), 1), room).concat();
     let unseen = blocks.first().map_or(1, |first| first.first);
-    Ok(Preview::new(opening + &digest.rows, first_call(digest.left_out(&blocks), unseen)))
+    Ok(Preview::new(opening + &digest.rows, first_call(digest.left_out(blocks), unseen)))
 }
 
-fn signature<'a>(text: &'a [u8], block: &Block) -> &'a [u8] {
-    let head = block.head_in(text);
+fn signature(head: &[u8]) -> &[u8] {
     let end = head.iter().rposition(|byte| !b" \t{([:=;".contains(byte));
     end.map_or(head, |end| &head[..=end])
 }

@@ -58,7 +58,7 @@ fn outline(views: &Views) -> Outline {
     let hunks = changes.hunks.iter().map(|hunk| hunk.named(label(hunk.head_in(text))));
     let mut sections: Vec<_> = commits.chain(files).chain(hunks).collect();
     sections.sort_by_key(|section| section.first);
-    Outline { sections }
+    sections.into()
 }
 
 impl Commit<'_> {

@@ -13,31 +13,33 @@ use crate::views::{Preview, Views};
 pub const KIND: Kind = Kind {
     name: "document",
     tell: |text| telling::is_document(text),
-    preview: |views, budget| Ok(describe(&views.text, budget)),
+    preview: |views, budget| Ok(lead_and_headings(&views.text, views.blocks(), budget)),
     data: None,
     outline: Outliner::Sections(outline),
 };
 
 fn outline(views: &Views) -> Outline {
-    Outline::of(&headings::find(&views.text), |heading| title(&views.text, heading))
+    Outline::of(&views.text.bytes, headings::find(&views.text), title)
 }
 
-/// The lead of a document, then its headings with their ranges of lines.
+/// The preview of a text as a document.
 pub fn describe(text: &[u8], budget: usize) -> Preview {
-    let headings = headings::find(text);
+    lead_and_headings(text, &headings::find(text), budget)
+}
+
+fn lead_and_headings(text: &[u8], headings: &[Block], budget: usize) -> Preview {
     let least_lead = lead::lead(text, budget / 4);
     let room = budget.saturating_sub(cost(&least_lead.rows));
-    let digest = Digest::of(&headings, by_size, |heading| title(text, heading), room);
+    let digest = Digest::of(headings, by_size, |heading| title(heading.head_in(text)), room);
     let room = budget.saturating_sub(cost(&digest.rows));
     let lead = if room > budget / 2 { lead::lead(text, budget / 2) } else { least_lead };
     let rest = match headings.len() {
         0 => lead::openings(text, budget.saturating_sub(cost(&lead.rows))),
         _ => digest.rows.clone(),
     };
-    Preview::new(lead.rows + &rest, first_call(digest.left_out(&headings), lead.last_paragraph))
+    Preview::new(lead.rows + &rest, first_call(digest.left_out(headings), lead.last_paragraph))
 }
 
-fn title(text: &[u8], heading: &Block) -> String {
-    let line = heading.head_in(text);
+fn title(line: &[u8]) -> String {
     if line.starts_with(b"#") { label(lead::plain(line).as_bytes()) } else { label(line) }
 }

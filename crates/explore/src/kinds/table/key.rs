@@ -52,7 +52,7 @@ mod tests {
     #[test]
     fn keys_are_equal_only_if_their_cells_are() {
         let of_length =
-            |len| (0..1_u32 << len).map(move |bits| (0..len).map(|at| (bits >> at & 1) as u8).collect());
+            |len: u32| (0..1_u32 << len).map(move |bits| (0..len).map(|at| (bits >> at & 1) as u8).collect());
         let cells: Vec<Vec<u8>> = (0..10).flat_map(of_length).collect();
         let copies = cells.clone();
         let keys: HashSet<_> = cells.iter().chain(&copies).map(|cell| Key::of(cell)).collect();

@@ -68,5 +68,5 @@ pub fn outline(text: &str) -> Outline {
         sections.push(Section { first, last, depth: open_tables.len(), label: label(name.as_bytes()) });
         open_tables.extend(is_header.then_some((path, sections.len() - 1)));
     }
-    Outline { sections }
+    sections.into()
 }

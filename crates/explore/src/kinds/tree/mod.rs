@@ -28,9 +28,9 @@ fn outline(views: &Views) -> Outline {
     if page::is_snapshot(&sample::spread(text)) {
         let mut blocks = page::blocks(text);
         blocks.retain(|block| !page::is_link(block.head_in(text)));
-        Outline::of(&blocks, |block| page::label(block.head_in(text)))
+        Outline::of(&text.bytes, blocks, page::label)
     } else {
-        Outline::of(&indentation::blocks::<branches::Branches>(text), |block| label(block.head_in(text)))
+        Outline::of(&text.bytes, indentation::blocks::<branches::Branches>(text), label)
     }
 }
 

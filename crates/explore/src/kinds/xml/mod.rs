@@ -105,7 +105,7 @@ fn outline(views: &Views) -> Outline {
             }
         }
         if event == Event::Eof {
-            return Outline { sections };
+            return sections.into();
         }
     }
 }
