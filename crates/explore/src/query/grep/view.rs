@@ -20,9 +20,9 @@ pub struct Lens {
     pub strings: bool,
 }
 
-/// Whether every lens leaves `text` as it is.
+/// Whether the lens of any pattern leaves `text` as it is, and no reading of its strings decodes a character.
 pub fn is_plain(text: &[u8]) -> bool {
-    memchr::memchr2(ESC, b'\\', text).is_none()
+    !memchr::memchr2_iter(ESC, b'\\', text).any(|at| matches!(text[at..], [ESC, ..] | [_, b'u' | b'/', ..]))
 }
 
 enum Change {
