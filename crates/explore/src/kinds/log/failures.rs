@@ -1,6 +1,7 @@
 //! The lines that tell what went wrong: the verdict, the distinct causes, and the lines that explain them.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::census::Census;
 use super::score::Survey;
@@ -30,7 +31,7 @@ const NAME_COST: f32 = 0.2;
 /// So many failed tests are named before any line is shown for its score.
 pub const MAX_FAILED_TESTS: usize = 4;
 const MAX_NAMES: u8 = 8;
-const MAX_LISTED: usize = 6;
+const MAX_LISTED: usize = 4;
 const MAX_OF_A_WORDING: u8 = 3;
 
 #[derive(Clone, Copy)]
@@ -178,13 +179,15 @@ impl<'a> Failures<'a> {
     }
 
     /// If a cause opens a short list that a failure announces, the other items. Together they are the reason.
-    pub fn listed_with(&self, cause: usize) -> impl Iterator<Item = usize> {
+    pub fn listed_with(&self, cause: usize) -> Range<usize> {
         let census = self.census;
-        let opens_list = cause.checked_sub(1).map(|above| census.wording(above)).is_some_and(|above| {
-            above.signs.has(Sign::Announcing) && above.indent < census.wording(cause).indent
-        }) && census.pattern(cause).count <= MAX_LISTED;
-        let is_item = move |&line: &usize| census.wording(line).pattern == census.wording(cause).pattern;
-        (cause + 1..census.len()).take_while(move |line| opens_list && is_item(line))
+        let indent = census.wording(cause).indent;
+        let above = cause.checked_sub(1).map(|line| census.wording(line));
+        let opens_list =
+            above.is_some_and(|above| above.signs.has(Sign::Announcing) && above.indent < indent);
+        let is_item = |&line: &usize| opens_list && census.wording(line).indent == indent;
+        let others = (cause + 1..census.len()).take_while(is_item).take(MAX_LISTED).count();
+        if others < MAX_LISTED { cause + 1..cause + 1 + others } else { 0..0 }
     }
 
     /// The lines that are worth room after the causes, best first. `is_new`: no line like this one is shown yet.
