@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 from context.task import Case, Queries, Task, commit_all, names, run, task, write
@@ -135,6 +136,21 @@ def nginx_access_log(folder: Path) -> Case:
         finally:
             nginx.terminate()
     return Case((folder / "access.log").read_text(), "/checkout/confirm", '" 50')
+
+
+@task(TASKS, "failure")
+def pip_version_conflict(folder: Path) -> Case:
+    packages = names(40)
+    needs = {packages[10]: f"{packages[39]}>=2", packages[25]: f"{packages[39]}<2"}
+    for name, version in [*((name, "1.0") for name in packages), (packages[39], "2.0")]:
+        with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+            requires = f"Requires-Dist: {needs[name]}\n" if name in needs else ""
+            metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"
+            wheel.writestr(f"{name}-{version}.dist-info/METADATA", metadata)
+            wheel.writestr(f"{name}-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    pip = str(peers.environment("pytest") / "bin/pip")
+    output = run(folder, pip, "install", "-vv", "--dry-run", "--no-index", "--find-links=.", *packages[:39])
+    return Case(output, f"depends on {packages[39]}<2", "depends on")
 
 
 @task(TASKS, "oddity", "git")
