@@ -39,8 +39,8 @@ def _agree_stored(home: Home, stub: str, source: Input) -> None:
     stored = identifier and home.run("cat", identifier[0])
     agree(f"the stored copy of {source} being exact", stored == source.file.read_bytes(), True)
     if identifier and source.kind in inputs.REAL:
-        kind = json.loads(home.run("stat", identifier[0], "--json"))["kind"]
-        agree(f"the kind of {source}", kind, inputs.REAL[source.kind][1])
+        kind = re.search(r"(?<=\(kind: )\w+|(?<= of )json\b", stub)
+        agree(f"the kind of {source}", kind and kind[0], inputs.REAL[source.kind][1])
 
 
 def _hook_input(home: Home, text: str) -> Path:
