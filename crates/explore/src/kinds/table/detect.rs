@@ -117,7 +117,8 @@ fn delimited(head: &[u8], separator: u8) -> Option<(usize, Found)> {
     let width = usual_width(&records[comments..])?;
     // Most logs end here, which saves judging each of their first lines as a header.
     let below_any_header = records.iter().skip(comments + 2 * MAX_TITLES);
-    if below_any_header.filter(|record| record.cells.len() < 2).count() > records.len() / 10 + FOOTERS {
+    let strays = below_any_header.filter(|record| record.cells.len() < 2).count();
+    if !is_most(records.len() - strays, records.len()) {
         return None;
     }
     let judge = |index: usize| judge_delimited(head, &records[index], &records[index + 1..], separator);

@@ -1,6 +1,6 @@
 //! A cell as the key of a hash table.
 //!
-//! Most cells are a few bytes long. Hashing and comparing those as one integer halves the time of a census.
+//! Most cells are a few bytes long. Those are hashed and compared as one integer, which saves a call for each.
 
 use std::hash::{Hash, Hasher};
 
